@@ -1,0 +1,33 @@
+# Needs only Python 3.11+ and make. Everything is installed into .venv, at the versions in requirements.lock.
+PYTHON ?= python3
+BIN := .venv/bin
+UV := .tools/bin/uv
+
+.PHONY: demo test lint install lock
+
+demo: install
+	$(BIN)/assay discover sample:cancer --target diagnosis --out demo.html
+
+test: install
+	$(BIN)/pytest -q
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+lock: $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --all-extras --group dev --no-header --no-annotate \
+		pyproject.toml --output-file requirements.lock
+
+.venv/installed: pyproject.toml requirements.lock | $(UV)
+	$(UV) venv --quiet --allow-existing --python .tools/bin/python .venv
+	$(UV) pip install --quiet --compile-bytecode --python .venv --requirements requirements.lock --editable .
+	touch $@
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv

@@ -1,0 +1,45 @@
+"""Assay turns data into a short list of findings that hold up, and says so when there are none."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from assay.core import __version__ as __version__
+
+if TYPE_CHECKING:
+    from assay.core.baskets import Baskets as Baskets
+    from assay.core.condition import Condition as Condition
+    from assay.core.errors import AssayError as AssayError
+    from assay.core.finding import Finding as Finding
+    from assay.core.result import Result as Result
+    from assay.core.table import Table as Table
+    from assay.verbs.data import load as load
+    from assay.verbs.data import read as read
+    from assay.verbs.findings import discover as discover
+    from assay.verbs.frequent import itemsets as itemsets
+    from assay.verbs.frequent import rules as rules
+
+# Loaded on first use, so that `assay --help` waits for neither Polars nor numba.
+_HOMES = {
+    "AssayError": "core.errors",
+    "Baskets": "core.baskets",
+    "Condition": "core.condition",
+    "Finding": "core.finding",
+    "Result": "core.result",
+    "Table": "core.table",
+    "discover": "verbs.findings",
+    "itemsets": "verbs.frequent",
+    "load": "verbs.data",
+    "read": "verbs.data",
+    "rules": "verbs.frequent",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'assay' has no attribute {name!r}")
+    return getattr(import_module(f"assay.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

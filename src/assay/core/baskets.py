@@ -1,0 +1,94 @@
+"""Sets of items, encoded for kernels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from assay.core.condition import ITEMS, Has, Test
+from assay.core.table import Table
+from assay.core.words import counted
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Baskets:
+    """Basket `b` holds the items `codes[offsets[b]:offsets[b + 1]]`, in rising order and each once.
+
+    Items are numbered from the most to the least common, and by name in a tie, so that the same baskets have one
+    encoding however they were stored.
+    """
+
+    offsets: NDArray[np.int64]
+    codes: NDArray[np.int32]
+    items: pl.Series  # the name of each code
+    counts: NDArray[np.int64]  # how many baskets hold each code
+    notes: tuple[str, ...] = ()
+    keys: pl.Series | None = None  # each basket's identifier, when they came from order lines
+    tests: Mapping[str, Test] | None = None  # what each item means, when each basket is a row of a table
+
+    @classmethod
+    def of(cls, table: Table, **options: Any) -> "Baskets":
+        """The baskets in a table: see `assay.core.itemize.baskets_of`."""
+        from assay.core.itemize import baskets_of
+
+        return baskets_of(table, **options)
+
+    @classmethod
+    def from_pairs(
+        cls, baskets: NDArray[Any], items: NDArray[Any], names: Sequence[str] | pl.Series, size: int
+    ) -> Self:
+        """`size` baskets, where basket `baskets[i]` holds `names[items[i]]`. Repeats and unused names are dropped."""
+        width = max(len(names), 1)
+        cells = np.sort(baskets.astype(np.int64) * width + items)
+        rows, old = np.divmod(cells[np.diff(cells, prepend=-1) != 0], width)
+        ranked = (
+            pl.DataFrame({"name": pl.Series(names, dtype=pl.String), "count": np.bincount(old, minlength=len(names))})
+            .with_row_index("old")
+            .filter(pl.col("count") > 0)
+            .sort("count", "name", descending=[True, False])
+        )
+        new = np.zeros(width, np.int64)
+        new[ranked["old"].to_numpy()] = np.arange(len(ranked))
+        codes = np.sort(rows * width + new[old]) - rows * width
+        offsets = np.concatenate([[0], np.bincount(rows, minlength=size).cumsum()])
+        return cls(offsets, codes.astype(np.int32), ranked["name"], ranked["count"].to_numpy(writable=True))
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """One row a basket, with its `items` as a list."""
+        pairs = pl.DataFrame({"row": self.rows, ITEMS: self.items.gather(self.codes)})
+        lists = pairs.group_by("row").agg(pl.col(ITEMS).sort())
+        every = pl.DataFrame({"row": np.arange(len(self))}).join(lists, on="row", how="left", maintain_order="left")
+        frame = every.select(pl.col(ITEMS).fill_null([]))
+        return frame if self.keys is None else frame.insert_column(0, self.keys)
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """The basket of each entry of `codes`."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def test(self, code: int) -> Test:
+        """The test for holding an item, on the frame that `read` gives for the source."""
+        name: str = self.items[code]
+        return Has(name) if self.tests is None else self.tests[name]
+
+    def keeping(self, wanted: NDArray[np.bool_]) -> Self:
+        """The same baskets with only the items whose code is wanted."""
+        kept = wanted[self.codes]
+        offsets = np.concatenate([[0], kept.cumsum()])[self.offsets]
+        codes = (wanted.cumsum() - 1).astype(np.int32)[self.codes[kept]]
+        return replace(self, offsets=offsets, codes=codes, items=self.items.filter(wanted), counts=self.counts[wanted])
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __repr__(self) -> str:
+        return "\n".join([f"{counted(len(self), 'basket')} of {counted(len(self.items), 'item')}", *self.notes])

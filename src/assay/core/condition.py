@@ -1,0 +1,159 @@
+"""Conditions on rows, as words, as Polars expressions and as SQL."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self, get_args
+
+import polars as pl
+
+from assay.core.errors import unknown
+from assay.core.table import col, quoted_name
+from assay.core.words import exact, listing
+
+Value = str | int | float | bool
+Dialect = Literal["polars", "duckdb", "postgresql", "sqlite"]
+ITEMS = "items"  # the list column of `Baskets.frame`
+
+
+def _literal(value: Value) -> str:
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else repr(value)
+
+
+def spelled(value: Value) -> str:
+    """A cell's value in a sentence."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """The value is one of these or, when negated, is present and none of them."""
+
+    column: str
+    values: tuple[Value, ...]
+    negated: bool = False
+
+    def predicate(self) -> str:
+        names = [spelled(value) for value in self.values]
+        return f"is {'not ' if self.negated else ''}{listing(names, 'or')}"
+
+    def expr(self) -> pl.Expr:
+        among = pl.any_horizontal(col(self.column) == value for value in self.values)
+        return ~among if self.negated else among
+
+    def sql(self, dialect: Dialect) -> str:
+        name, values = quoted_name(self.column), ", ".join(map(_literal, self.values))
+        if len(self.values) == 1:
+            return f"{name} {'<>' if self.negated else '='} {values}"
+        return f"{name} {'NOT IN' if self.negated else 'IN'} ({values})"
+
+
+@dataclass(frozen=True)
+class Between:
+    """The number is over `low` and up to `high`, which is included. One of them may be open."""
+
+    column: str
+    low: float | None = None
+    high: float | None = None
+
+    def predicate(self) -> str:
+        bounds = (("over", self.low), ("up to", self.high))
+        return "is " + ", ".join(f"{word} {exact(bound)}" for word, bound in bounds if bound is not None)
+
+    def expr(self) -> pl.Expr:
+        over = [] if self.low is None else [col(self.column) > self.low]
+        up_to = [] if self.high is None else [col(self.column) <= self.high]
+        return pl.all_horizontal(over + up_to)
+
+    def sql(self, dialect: Dialect) -> str:
+        bounds = ((">", self.low), ("<=", self.high))
+        name = quoted_name(self.column)
+        return " AND ".join(f"{name} {sign} {bound!r}" for sign, bound in bounds if bound is not None)
+
+
+@dataclass(frozen=True)
+class Missing:
+    """The cell is empty or, when negated, filled in."""
+
+    column: str
+    negated: bool = False
+
+    def predicate(self) -> str:
+        return "is filled in" if self.negated else "is missing"
+
+    def expr(self) -> pl.Expr:
+        return col(self.column).is_not_null() if self.negated else col(self.column).is_null()
+
+    def sql(self, dialect: Dialect) -> str:
+        return f"{quoted_name(self.column)} IS {'NOT ' if self.negated else ''}NULL"
+
+
+@dataclass(frozen=True)
+class Has:
+    """The basket holds this item."""
+
+    item: str
+    column: str = ITEMS
+
+    def predicate(self) -> str:
+        return f"include {self.item}"
+
+    def expr(self) -> pl.Expr:
+        return col(self.column).list.contains(pl.lit(self.item))
+
+    def sql(self, dialect: Dialect) -> str:
+        name, item = quoted_name(self.column), _literal(self.item)
+        if dialect == "postgresql":
+            return f"{item} = ANY({name})"
+        if dialect == "sqlite":  # which keeps lists as JSON
+            return f"{item} IN (SELECT value FROM json_each({name}))"
+        return f"ARRAY_CONTAINS({name}, {item})"
+
+
+Test = OneOf | Between | Missing | Has
+_TESTS = {"one_of": OneOf, "between": Between, "missing": Missing, "has": Has}
+_TAGS = {kind: tag for tag, kind in _TESTS.items()}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Tests that must all hold. A missing value passes none but `Missing`."""
+
+    tests: tuple[Test, ...] = ()
+
+    @property
+    def about(self) -> list[str]:
+        """The columns and items that it names."""
+        return list(dict.fromkeys(test.item if isinstance(test, Has) else test.column for test in self.tests))
+
+    def words(self) -> str:
+        return " and ".join(f"{test.column} {test.predicate()}" for test in self.tests) or "all rows"
+
+    def expr(self) -> pl.Expr:
+        """True for the rows that it selects and false, never null, for the others."""
+        if not self.tests:
+            return pl.repeat(True, pl.len())
+        return pl.all_horizontal(test.expr() for test in self.tests).fill_null(False)
+
+    def sql(self, dialect: Dialect = "polars") -> str:
+        if dialect not in get_args(Dialect):
+            raise unknown("SQL dialect", dialect, get_args(Dialect))
+        return " AND ".join(test.sql(dialect) for test in self.tests) or "TRUE"
+
+    def to_data(self) -> list[dict[str, Any]]:
+        return [{"test": _TAGS[type(test)], **asdict(test)} for test in self.tests]
+
+    @classmethod
+    def from_data(cls, data: list[Mapping[str, Any]]) -> Self:
+        def test_of(record: Mapping[str, Any]) -> Test:
+            fields = {key: tuple(value) if isinstance(value, list) else value for key, value in record.items()}
+            test: Test = _TESTS[fields.pop("test")](**fields)
+            return test
+
+        return cls(tuple(map(test_of, data)))
+
+    def __str__(self) -> str:
+        return self.words()

@@ -1,0 +1,67 @@
+"""The decorator for compiled loops."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+from assay.core.progress import announce
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_SOURCES = Path(__file__).parent.parent.parent
+
+
+def kernel(function: Function) -> Function:
+    """Compiles a serial loop on its first call, releases the GIL while it runs, and keeps it on disk.
+
+    Pass arrays of one dtype and layout, as each variant compiles anew, and never recurse: a cached recursive
+    function can crash.
+    """
+    folder = _cache_folder(function.__module__)
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
+    try:
+        return cast(Function, numba.njit(nogil=True, cache=folder is not None, error_model="numpy")(function))
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+@cache
+def _cache_folder(module: str) -> Path | None:
+    """A folder named by all that the module's kernels may call, since numba watches only a kernel's own file."""
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    modules = [module]
+    for name in modules:
+        path = _SOURCES.joinpath(*name.split(".")).with_suffix(".py")
+        source = path.read_bytes() if path.exists() else b""
+        digest.update(source)
+        imported = dict.fromkeys(match.decode() for match in re.findall(rb"^from (assay\S*) import", source, re.M))
+        modules += [other for other in imported if other not in modules]
+    root = Path(os.environ.get("ASSAY_CACHE") or platformdirs.user_cache_dir("assay"))
+    folder = root / "kernels" / digest.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("assay."):
+            self.said = True
+            announce("Compiling for this machine; only the first run waits for this.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

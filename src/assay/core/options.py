@@ -1,0 +1,55 @@
+"""What a verb's parameters mean, and the options that verbs share. Nothing heavy is imported here.
+
+A parameter is `Annotated` with its help sentence and any markers.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Annotated, Any, Literal, TypedDict
+
+
+class Marker(Enum):
+    SOURCE = auto()  # a path, `sample:NAME` or data in memory
+    COLUMN = auto()  # the name of a column, or of several
+    INPUT_PATH = auto()
+    OUTPUT_PATH = auto()
+    ADVANCED = auto()  # forms fold it away
+
+
+@dataclass(frozen=True)
+class Range:
+    """The bounds of a number, both included, and what to add when it lies outside."""
+
+    low: float
+    high: float | None = None
+    hint: str = ""
+
+
+COLUMN, ADVANCED = Marker.COLUMN, Marker.ADVANCED
+Names = str | Sequence[str]  # inside a verb, always a tuple
+Source = Annotated[Any, "A file, sample:NAME or, in Python, a data frame, array or list of lists.", Marker.SOURCE]
+
+
+class Reading(TypedDict, total=False):
+    """How to read a source."""
+
+    where: Annotated[str | None, "Use only the rows that meet this SQL condition."]
+    columns: Annotated[Names | None, "Use only these columns.", COLUMN]
+    ignore: Annotated[Names | None, "Leave out these columns.", COLUMN]
+    roles: Annotated[
+        Mapping[str, str] | None, "Override a column's role: number, category, date, text or id.", ADVANCED
+    ]
+    form: Annotated[Literal["table", "baskets"] | None, "Read the source as this, whatever its shape.", ADVANCED]
+    basket: Annotated[str | None, "In order lines, the column that names the basket.", COLUMN]
+    item: Annotated[str | None, "In order lines, the column that names the item.", COLUMN]
+    label: Annotated[str | None, "In order lines, the column of names to show for the items.", COLUMN]
+    quantity: Annotated[str | None, "In order lines, the quantity; returns (zero or less) are set aside.", COLUMN]
+    without: Annotated[Names | None, "Drop these items, such as postage, by code or name."]
+
+
+class Shared(Reading, total=False):
+    """What every verb takes."""
+
+    seed: Annotated[int, "Fixes every random choice; 0 unless given.", Range(0, 2**63 - 1), ADVANCED]
+    threads: Annotated[int | None, "How many threads to use; all cores unless given.", Range(1, 256), ADVANCED]

@@ -1,0 +1,50 @@
+"""What every verb returns."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from assay.core.errors import import_extra
+from assay.core.finding import Finding
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Numbers and sentences, never markup. The terminal, notebook, HTML and JSON forms are views of it."""
+
+    rows: pl.DataFrame
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    # Plain values. Views open with `headline`, and introduce a table with the sentence in `captions[name]`.
+    summary: dict[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    complete: bool = True  # false when a limit cut the search; a note says which
+    provenance: dict[str, Any] = field(default_factory=dict)  # verb, source, settings, seed and version
+    findings: tuple[Finding, ...] = ()  # those of `rows`, in the same order
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes it in the form that the extension names. `assay.load` reads a `.json` file back."""
+        from assay.report.files import save
+
+        save(self, Path(path))
+
+    def to_pandas(self) -> Any:
+        """`rows` as a pandas frame."""
+        for module in ("pandas", "pyarrow"):
+            import_extra(module, "pandas")
+        return self.rows.to_pandas()
+
+    def __len__(self) -> int:
+        return self.rows.height
+
+    def __repr__(self) -> str:
+        from assay.report.terminal import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from assay.report.page import as_fragment
+
+        return as_fragment(self)

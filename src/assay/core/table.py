@@ -1,0 +1,52 @@
+"""Rows and columns, with what each column is for."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from assay.core.errors import unknown
+from assay.core.words import counted
+
+Role = Literal["number", "category", "date", "text", "id"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """A frame in which NaN is null, each column's role, and notes on what reading skipped or converted.
+
+    A `number` column holds integers or Float64, and a `category` column strings, booleans or numbers.
+    """
+
+    frame: pl.DataFrame
+    roles: dict[str, Role]
+    notes: tuple[str, ...] = ()
+
+    def column(self, name: str) -> pl.Series:
+        """The column of this name, or an error that suggests the nearest."""
+        if name not in self.roles:
+            raise unknown("column", name, self.roles)
+        return self.frame.get_column(name)
+
+    def having(self, *roles: Role) -> list[str]:
+        """The names of the columns that have one of these roles."""
+        return [name for name, role in self.roles.items() if role in roles]
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def __repr__(self) -> str:
+        size = f"Table of {counted(len(self), 'row')} and {counted(self.frame.width, 'column')}"
+        return "\n".join([size, str(self.frame), *self.notes])
+
+
+def col(name: str) -> pl.Expr:
+    """`pl.col` for a user's column, whose name may look like a wildcard or a regular expression."""
+    if name == "*" or (name.startswith("^") and name.endswith("$")):
+        return pl.sql_expr(quoted_name(name))
+    return pl.col(name)
+
+
+def quoted_name(name: str) -> str:
+    """A column's name as an SQL identifier."""
+    return '"' + name.replace('"', '""') + '"'

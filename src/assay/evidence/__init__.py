@@ -1,0 +1,1 @@
+"""Splits, tests, intervals and the correction for many tests."""

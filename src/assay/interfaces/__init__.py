@@ -1,0 +1,1 @@
+"""Ways to drive the verbs, each derived from their signatures."""

@@ -1,0 +1,1 @@
+"""Views of a Result: terminal, notebook, HTML and files."""

@@ -1,0 +1,54 @@
+"""The decorator that makes a function a verb."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any, ParamSpec
+
+from assay.core import __version__
+from assay.core.options import Marker
+from assay.core.threads import using_threads
+from assay.verbs.signature import checked_arguments, parameters
+
+if TYPE_CHECKING:
+    from assay.core.result import Result
+
+Arguments = ParamSpec("Arguments")
+VERBS: dict[str, Callable[..., "Result"]] = {}
+
+
+def verb(function: Callable[Arguments, "Result"]) -> Callable[Arguments, "Result"]:
+    """Lists a function for the interfaces, checks its arguments, and records in its Result how it was called."""
+    known = parameters(function)
+    run: Callable[..., Result] = function
+
+    @wraps(function)
+    def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> "Result":
+        given = checked_arguments(function, args, kwargs)
+        with using_threads(given.pop("threads", None)):
+            result = run(**given)
+        recorded = {name: _recorded(value, Marker.SOURCE in known[name].markers) for name, value in given.items()}
+        provenance = {
+            "verb": function.__name__,
+            "source": recorded.pop("source", None),
+            "seed": recorded.pop("seed", 0),
+            "settings": recorded,
+            "version": __version__,
+        }
+        return replace(result, provenance=provenance)
+
+    lines = [f"    {name}: {parameter.help}" for name, parameter in known.items()]
+    call.__doc__ = "\n".join([re.sub(r"\n +", "\n", function.__doc__ or "").strip(), "", "Args:", *lines])
+    VERBS[function.__name__] = call
+    return call
+
+
+def _recorded(value: Any, is_source: bool) -> Any:
+    """An argument as a plain value. Data in memory is named, never copied."""
+    if isinstance(value, str | PathLike):
+        return fspath(value)
+    if is_source:
+        return f"<{type(value).__name__}>"
+    return list(value) if isinstance(value, tuple) else value

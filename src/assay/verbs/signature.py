@@ -1,0 +1,98 @@
+"""A verb's parameters as data: what checks every call, and what the interfaces are derived from."""
+
+import inspect
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from os import PathLike
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from assay.core.errors import AssayError, unknown
+from assay.core.options import Marker, Range
+from assay.core.words import listing
+
+REQUIRED = inspect.Parameter.empty
+_EXPECTED: dict[type, tuple[Any, str]] = {
+    bool: (bool, "true or false"),
+    int: (numbers.Integral, "a whole number"),
+    float: (numbers.Real, "a number"),
+    str: ((str, PathLike), "text"),
+    tuple: ((str, Sequence, set, frozenset), "a name or a list of names"),
+    dict: (Mapping, "a mapping from names to values"),
+    object: (object, "anything"),
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: type  # a key of _EXPECTED
+    help: str
+    default: Any
+    markers: frozenset[Marker]
+    choices: tuple[str, ...]
+    range: Range | None
+    shared: bool
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def checked(self, value: Any) -> Any:
+        """The value as the verb expects it."""
+        accepted, description = _EXPECTED[self.kind]
+        if not isinstance(value, accepted) or (isinstance(value, bool) and self.kind in (int, float)):
+            raise AssayError(f"{self.flag} must be {description}, not {value!r}.")
+        if self.choices and value not in self.choices:
+            raise AssayError(f"{self.flag} must be {listing(self.choices, 'or')}, not {value!r}.")
+        if (bounds := self.range) and not (value >= bounds.low and (bounds.high is None or value <= bounds.high)):
+            span = f"at least {bounds.low:,}" if bounds.high is None else f"from {bounds.low:,} to {bounds.high:,}"
+            raise AssayError(f"{self.flag} must be {span}, not {value:g}{'; ' if bounds.hint else ''}{bounds.hint}.")
+        if self.kind is tuple:
+            return (value,) if isinstance(value, str) else tuple(map(str, value))
+        return value if self.kind is object else self.kind(value)
+
+
+def _parameter(name: str, annotation: Any, default: Any, shared: bool) -> Parameter:
+    declared, *marks = get_args(annotation)
+    union = get_args(declared) if get_origin(declared) in (Union, UnionType) else (declared,)
+    members = [member for member in union if member is not NoneType]
+    origins = {get_origin(member) or member for member in members}
+    kinds = {Sequence: tuple, Mapping: dict, Literal: str, Any: object, PathLike: str}
+    return Parameter(
+        name,
+        kind=next((kind for origin, kind in kinds.items() if origin in origins), members[0]),
+        help=next(mark for mark in marks if isinstance(mark, str)),
+        default=default,
+        markers=frozenset(mark for mark in marks if isinstance(mark, Marker)),
+        choices=get_args(members[0]) if Literal in origins else (),
+        range=next((mark for mark in marks if isinstance(mark, Range)), None),
+        shared=shared,
+    )
+
+
+@cache
+def parameters(function: Callable[..., Any]) -> dict[str, Parameter]:
+    """A function's own parameters, then the shared options that its `**options` stands for."""
+    found = {}
+    for name, declared in inspect.signature(inspect.unwrap(function)).parameters.items():
+        if declared.kind is declared.VAR_KEYWORD:
+            shared = get_type_hints(get_args(declared.annotation)[0], include_extras=True)
+            found |= {key: _parameter(key, hint, None, shared=True) for key, hint in shared.items()}
+        else:
+            found[name] = _parameter(name, declared.annotation, declared.default, shared=False)
+    return found
+
+
+def checked_arguments(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """A call's arguments by name. None stands for the default."""
+    known = parameters(function)
+    given = {**inspect.signature(function).bind_partial(*args).arguments, **kwargs}
+    for name in given.keys() - known.keys():
+        raise unknown("option", name, known)
+    for name, parameter in known.items():
+        if parameter.default is REQUIRED and given.get(name) is None:
+            raise AssayError(f"{function.__name__} needs its {name}.")
+    return {name: known[name].checked(value) for name, value in given.items() if value is not None}
