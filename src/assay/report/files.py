@@ -1,0 +1,55 @@
+"""Saving a Result in the form that a file's extension names, and loading it again."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from assay.core.errors import AssayError
+from assay.core.files import atomic_write
+from assay.core.result import Result
+from assay.core.words import listing
+from assay.report.spreadsheet import write_csv
+from assay.report.stored import as_json as as_json
+from assay.report.stored import load as load
+from assay.report.stored import write_json as write_json
+
+
+def _write_page(result: Result, file: BinaryIO) -> None:
+    from assay.report.page import as_page
+
+    file.write(as_page(result).encode(errors="backslashreplace"))
+
+
+def _write_markdown(result: Result, file: BinaryIO) -> None:
+    from assay.report.markdown import as_markdown
+
+    file.write(as_markdown(result).encode())
+
+
+_WRITERS: dict[str, Callable[[Result, BinaryIO], object]] = {
+    ".html": _write_page,
+    ".json": write_json,
+    ".csv": write_csv,
+    ".parquet": lambda result, file: result.rows.write_parquet(file),
+    ".md": _write_markdown,
+}
+
+
+def check_destination(path: Path) -> None:
+    """Refuses, before any long work, a path that `save` could not write."""
+    if path.suffix.lower() not in _WRITERS:
+        raise AssayError(f"Cannot write {path}: its name must end in {listing(_WRITERS, 'or')}.")
+    # Unlike Path's methods, these answer False for a name that is too long or a folder that is closed to us.
+    if os.path.isdir(path):  # noqa: PTH112
+        raise AssayError(f"Cannot write {path}: it is a folder.")
+    if not os.path.isdir(path.parent):  # noqa: PTH112
+        raise AssayError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if not os.access(path.parent, os.W_OK) or (os.access(path, os.F_OK) and not os.access(path, os.W_OK)):
+        raise AssayError(f"Cannot write {path}: permission denied.")
+
+
+def save(result: Result, path: Path) -> None:
+    check_destination(path)
+    with atomic_write(path) as file:
+        _WRITERS[path.suffix.lower()](result, file)

@@ -1,0 +1,70 @@
+"""What the terminal, the page and Markdown all say about a Result, so that they agree."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from assay.core.result import Result
+from assay.core.words import counted, listing
+from assay.report.cells import Excerpt, excerpt, plain
+
+INCOMPLETE = "A limit cut the search short, so there may be more than is shown here."
+
+
+@dataclass(frozen=True)
+class Section:
+    """One of a Result's further tables."""
+
+    name: str
+    title: str
+    caption: str
+    frame: pl.DataFrame
+    shown: bool  # the reader should see its rows without asking
+
+    def sentences(self, most: int) -> Excerpt | None:
+        """Its first rows in words, if they are patterns that are told by their `text`."""
+        return excerpt(self.frame.select("text"), most) if self.shown and "text" in self.frame.columns else None
+
+
+def sections(result: Result) -> list[Section]:
+    """The further tables that have rows, with those to be shown first."""
+    captions, shown = result.summary.get("captions", {}), result.summary.get("shown", ())
+    every = [
+        Section(name, name.replace("_", " ").capitalize(), captions.get(name, ""), frame, name in shown)
+        for name, frame in result.tables.items()
+        if frame.height
+    ]
+    return sorted(every, key=lambda section: not section.shown)
+
+
+def headline(result: Result) -> str:
+    return str(result.summary.get("headline") or f"{counted(len(result), 'row')}.")
+
+
+def title(result: Result) -> str:
+    """`Findings on Churn in customers.csv`."""
+    verb, source = result.provenance.get("verb") or "result", str(result.provenance.get("source") or "")
+    words = ["Findings" if verb == "discover" or result.findings else verb.capitalize()]
+    if target := result.provenance.get("settings", {}).get("target"):
+        words += ["on", target]
+    if source and not source.startswith("<"):  # data in memory has only the name of its type
+        words += ["in", source.replace("\\", "/").rstrip("/").rpartition("/")[2]]
+    return " ".join(words)
+
+
+def left_out(shown: Excerpt) -> str:
+    """`1,200 more rows and 1 more column (lift)`, or nothing when the excerpt is the whole frame."""
+    parts = [counted(shown.more, "more row")] if shown.more else []
+    if shown.hidden:
+        parts.append(f"{counted(len(shown.hidden), 'more column')} ({listing(shown.hidden, most=5)})")
+    return listing(parts)
+
+
+def provenance(result: Result) -> list[tuple[str, str]]:
+    """How the Result was made, as labelled values."""
+    record = dict(result.provenance)
+    settings = {name.replace("_", " "): value for name, value in record.pop("settings", {}).items()}
+    labels = {"verb": "command", "version": "Assay version"}
+    pairs = [(labels.get(name, name), value) for name, value in record.items()]
+    pairs[2:2] = settings.items()  # after the command and its source
+    return [(name[:1].upper() + name[1:], plain(value)) for name, value in pairs if value is not None]

@@ -1,0 +1,111 @@
+"""Frames as lines of strict JSON, and their types as data, so that both come back exactly."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import polars as pl
+
+from assay.core.errors import AssayError
+
+_BATCH_ROWS = 200_000  # bounds the memory that writing takes, and lets Ctrl-C through
+_INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64, 128)]
+_SIMPLE = {*_INTEGERS, "Float16", "Float32", "Float64", "Boolean", "String", "Categorical", "Date", "Time", "Null"}
+
+
+def described(dtype: Any) -> Any:
+    """A type as its name or, where it has parameters, as a list of its name and those."""
+    name = dtype.base_type().__name__
+    match dtype:
+        case pl.List():
+            return [name, described(dtype.inner)]
+        case pl.Array():
+            return [name, described(dtype.inner), dtype.size]
+        case pl.Struct():
+            return [name, [[field.name, described(field.dtype)] for field in dtype.fields]]
+        case pl.Enum():
+            return [name, dtype.categories.to_list()]
+        case pl.Datetime():
+            return [name, dtype.time_unit, dtype.time_zone]
+        case pl.Duration():
+            return [name, dtype.time_unit]
+        case pl.Decimal():
+            return [name, dtype.precision, dtype.scale]
+    if name not in _SIMPLE:
+        raise AssayError(f"JSON cannot hold a column of type {name}; save as .parquet instead.")
+    return name
+
+
+def dtype_of(description: Any) -> Any:
+    """The reverse of `described`."""
+    match description:
+        case str(name) if name in _SIMPLE:
+            return getattr(pl, name)()
+        case ["List" | "Array" as name, inner, *size]:
+            return getattr(pl, name)(dtype_of(inner), *size)
+        case ["Struct", fields]:
+            return pl.Struct({name: dtype_of(inner) for name, inner in fields})
+        case ["Enum" | "Datetime" | "Duration" | "Decimal" as name, *parameters]:
+            return getattr(pl, name)(*parameters)
+    raise ValueError(f"unknown type {description!r}")
+
+
+def lines_of(frame: pl.DataFrame) -> Iterator[bytes]:
+    """Batches of records, one a line, with a comma after all but the batch's last."""
+    record = _object({name: (pl.nth(place), dtype) for place, (name, dtype) in enumerate(frame.schema.items())})
+    for batch in frame.iter_slices(_BATCH_ROWS):
+        yield batch.select(record.str.join(",\n").cast(pl.Binary)).item()
+
+
+def frame_from(lines: bytes, schema: Mapping[str, Any]) -> pl.DataFrame:
+    """The reverse of `lines_of`."""
+    if not lines:
+        return pl.DataFrame(schema=schema)
+    if json.loads(lines.partition(b",\n")[0]).keys() != schema.keys():  # Polars would fill in nulls
+        raise ValueError("the records have other columns than their schema")
+    frame = pl.read_ndjson(lines.replace(b",\n", b"\n"), schema={name: _stored(one) for name, one in schema.items()})
+    return frame.select(pl.nth(place).cast(dtype) for place, dtype in enumerate(schema.values()))
+
+
+def _stored(dtype: Any) -> Any:
+    """The type that values are read as, before a cast gives them their own."""
+    if isinstance(dtype, pl.List | pl.Array):
+        return pl.List(_stored(dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _stored(field.dtype) for field in dtype.fields})
+    return pl.String if dtype.is_float() else pl.Int64 if dtype == pl.Duration else dtype
+
+
+def _is_native(dtype: Any) -> bool:
+    """Whether Polars' own JSON keeps every value. It writes null for infinity, and cannot read its durations."""
+    if isinstance(dtype, pl.List | pl.Array):
+        return _is_native(dtype.inner)
+    if isinstance(dtype, pl.Struct):
+        return all(_is_native(field.dtype) for field in dtype.fields)
+    return not dtype.is_float() and dtype != pl.Duration
+
+
+def _object(fields: Mapping[str, tuple[pl.Expr, Any]]) -> pl.Expr:
+    parts = [pl.lit("{")]
+    for place, (name, (values, dtype)) in enumerate(fields.items()):
+        parts += [pl.lit(("," if place else "") + json.dumps(name, ensure_ascii=False) + ":"), _encoded(values, dtype)]
+    return pl.concat_str(*parts, pl.lit("}"))
+
+
+def _encoded(values: pl.Expr, dtype: Any) -> pl.Expr:
+    """Each value as JSON text."""
+    if dtype.is_integer() or dtype == pl.Duration:
+        text = values.to_physical().cast(pl.String)
+    elif _is_native(dtype):
+        text = pl.struct(v=values).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+    elif dtype.is_float():
+        named = pl.when(values.is_nan()).then(pl.lit('"NaN"')).when(values > 0).then(pl.lit('"Infinity"'))
+        named_or_low = named.otherwise(pl.lit('"-Infinity"'))
+        text = pl.when(~values.is_finite()).then(named_or_low).otherwise(values.cast(pl.String))
+    elif isinstance(dtype, pl.Struct):
+        fields = {field.name: (values.struct[place], field.dtype) for place, field in enumerate(dtype.fields)}
+        text = pl.when(values.is_not_null()).then(_object(fields))
+    else:
+        members = values.cast(pl.List(dtype.inner)).list.eval(_encoded(pl.element(), dtype.inner))
+        text = "[" + members.list.join(",") + "]"
+    return text.fill_null("null")

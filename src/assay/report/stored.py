@@ -1,0 +1,142 @@
+"""A Result as JSON: the one form that keeps all of it, and that loads again.
+
+The first line holds everything but the frames, which follow at one record a line. So Polars can write and read
+the records, however many there are, and Python only the small remainder.
+"""
+
+import json
+import math
+from collections.abc import Mapping
+from functools import reduce
+from io import BytesIO
+from operator import getitem
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from assay.core.errors import AssayError
+from assay.core.files import file_error
+from assay.core.finding import Finding
+from assay.core.result import Result
+from assay.report.records import described, dtype_of, frame_from, lines_of
+
+FORMAT, VERSION = "assay-result", 1
+_Place = list[str | int]
+
+
+def as_json(result: Result) -> str:
+    buffer = BytesIO()
+    write_json(result, buffer)
+    return buffer.getvalue().decode()
+
+
+def write_json(result: Result, file: BinaryIO) -> None:
+    non_finite: list[_Place] = []
+    plain = {
+        "complete": result.complete,
+        "summary": result.summary,
+        "notes": result.notes,
+        "provenance": result.provenance,
+        "findings": [finding.to_data() for finding in result.findings],
+    }
+    schemas = {"rows": _schema(result.rows), "tables": {name: _schema(one) for name, one in result.tables.items()}}
+    head = {"format": FORMAT, "version": VERSION, **_strict(plain, [], non_finite)}
+    file.write(_dumped(head | {"non_finite": non_finite, "schemas": schemas})[:-1] + b',\n"rows":')
+    _write_records(result.rows, file)
+    file.write(b',"tables":{')
+    for place, (name, frame) in enumerate(result.tables.items()):
+        file.write((b"," if place else b"") + _dumped(name) + b":")
+        _write_records(frame, file)
+    file.write(b"}}\n")
+
+
+def _dumped(value: Any) -> bytes:
+    # A file name may hold half a character; its backslash escape is also JSON's.
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+
+
+def _schema(frame: pl.DataFrame) -> list[list[Any]]:
+    """Pairs, as the keys of an object may be reordered by other tools."""
+    return [[name, described(dtype)] for name, dtype in frame.schema.items()]
+
+
+def _write_records(frame: pl.DataFrame, file: BinaryIO) -> None:
+    file.write(b"[\n")
+    for place, lines in enumerate(lines_of(frame)):
+        file.writelines([b",\n" if place else b"", lines])
+    file.write(b"\n]")
+
+
+def _strict(value: Any, place: _Place, non_finite: list[_Place]) -> Any:
+    """The value with infinities and NaN as text. Their places are recorded, to tell them from users' text."""
+    if isinstance(value, Mapping):
+        return {str(key): _strict(member, [*place, str(key)], non_finite) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(member, [*place, index], non_finite) for index, member in enumerate(value)]
+    if hasattr(value, "tolist"):  # a NumPy number or array
+        return _strict(value.tolist(), place, non_finite)
+    if isinstance(value, float) and not math.isfinite(value):
+        non_finite.append(place)
+        return json.dumps(value)
+    return value
+
+
+def load(path: Path) -> Result:
+    """The Result in a JSON file."""
+    if path.suffix.lower() != ".json":
+        raise AssayError(f"Only a result saved as .json can be loaded, and {path} is not one.")
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise file_error("read", path, error) from error
+    try:
+        document = _document(data)
+        del data
+        if not isinstance(document, dict) or document.get("format") != FORMAT:
+            raise AssayError(f"{path} is not a result that Assay saved.")
+        if document["version"] > VERSION:
+            raise AssayError(f"{path} was saved by a newer Assay (format {document['version']}); upgrade to load it.")
+        return _result(document)
+    except AssayError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, pl.exceptions.PolarsError) as error:
+        raise AssayError(f"{path} is damaged, or is not a result that Assay saved.") from error
+
+
+def _document(data: bytes) -> Any:
+    """The parsed file. In our own layout each list of records stays bytes; `jq` and the like lay it out otherwise."""
+    if not data.startswith(_dumped({"format": FORMAT, "version": VERSION})[:-1]) or b',\n"rows":[\n' not in data:
+        return json.loads(data)
+    skeleton, blocks, start = [], [], 0
+    while (opening := data.find(b"[\n", start)) >= 0:  # JSON escapes the line breaks in text, so these are ours
+        closing = data.index(b"\n]", opening + 2)
+        skeleton.append(data[start:opening] + b"null")
+        blocks.append(data[opening + 2 : closing])
+        start = closing + 2
+    document = json.loads(b"".join([*skeleton, data[start:]]))
+    return document | {"rows": blocks[0], "tables": dict(zip(document["tables"], blocks[1:], strict=True))}
+
+
+def _frame(records: bytes | list[Any], schema: list[list[Any]]) -> pl.DataFrame:
+    lines = records if isinstance(records, bytes) else b",\n".join(map(_dumped, records))
+    return frame_from(lines, {name: dtype_of(description) for name, description in schema})
+
+
+def _result(document: dict[str, Any]) -> Result:
+    for *parents, last in document["non_finite"]:
+        holder = reduce(getitem, parents, document)
+        holder[last] = float(holder[last])
+    kinds = {"complete": bool, "summary": dict, "notes": list, "provenance": dict, "findings": list}
+    if not all(isinstance(document[key], kind) for key, kind in kinds.items()):
+        raise TypeError("a key holds the wrong kind of value")
+    schemas = document["schemas"]
+    return Result(
+        _frame(document["rows"], schemas["rows"]),
+        {name: _frame(document["tables"][name], schema) for name, schema in schemas["tables"].items()},
+        document["summary"],
+        tuple(map(str, document["notes"])),
+        document["complete"],
+        document["provenance"],
+        tuple(map(Finding.from_data, document["findings"])),
+    )
