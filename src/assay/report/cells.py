@@ -32,6 +32,8 @@ def flat(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return values.cast(pl.List(inner)).list.eval(member).list.join(", ")
     if isinstance(dtype, pl.Struct):
         return pl.when(values.is_not_null()).then(values.struct.json_encode())
+    if dtype == pl.Binary:
+        return values.bin.encode("hex")
     return values.dt.to_string("polars") if dtype == pl.Duration else values.cast(pl.String)
 
 
@@ -70,7 +72,7 @@ def _cells(column: pl.Series) -> list[str]:
         return _rounded(column.to_list())
     if column.dtype.is_integer():
         # Years and short codes take no separator, unless they share a column with larger numbers.
-        grouping = "," if any(abs(value) >= 10_000 for value in column.drop_nulls()) else ""
+        grouping = "," if any(abs(value or 0) >= 10_000 for value in column) else ""
         return ["" if value is None else f"{value:{grouping}}" for value in column]
     texts = column.to_frame().select(flat(pl.first(), column.dtype).fill_null("")).to_series()
     return [printable(text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 1] + "…") for text in texts]

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from assay.core.condition import Has
+from assay.core.finding import Finding, frame_of
 from assay.core.result import Result
-from assay.core.words import counted, listing
+from assay.core.words import amount, counted, listing
 from assay.report.cells import Excerpt, excerpt, plain
 
 INCOMPLETE = "A limit cut the search short, so there may be more than is shown here."
+_FINDING_COLUMNS = frozenset(frame_of([]).columns)
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,8 @@ class Section:
 
     def sentences(self, most: int) -> Excerpt | None:
         """Its first rows in words, if they are patterns that are told by their `text`."""
-        return excerpt(self.frame.select("text"), most) if self.shown and "text" in self.frame.columns else None
+        told = "text" in self.frame.columns and (self.shown or set(self.frame.columns) == _FINDING_COLUMNS)
+        return excerpt(self.frame.select("text"), most) if told else None
 
 
 def sections(result: Result) -> list[Section]:
@@ -39,6 +43,26 @@ def sections(result: Result) -> list[Section]:
 
 def headline(result: Result) -> str:
     return str(result.summary.get("headline") or f"{counted(len(result), 'row')}.")
+
+
+def empty_state(result: Result) -> tuple[str, str]:
+    """What to say in place of rows, and what that does not mean."""
+    if set(result.rows.columns) >= _FINDING_COLUMNS:
+        return "No confirmed findings", "That does not prove there is no pattern: a weak or rare one needs more data."
+    return "No rows", "Nothing met the conditions of this run."
+
+
+def unit(finding: Finding) -> str:
+    """What a finding counts."""
+    of_items = finding.kind in ("together", "apart") or any(isinstance(test, Has) for test in finding.condition.tests)
+    return "basket" if of_items else "row"
+
+
+def significance(finding: Finding) -> str:
+    if finding.p is None:
+        return "Not tested."
+    size = "< 0.0001" if finding.p < 0.0001 else f"= {amount(finding.p, 2)}"
+    return f"p {size}, corrected for all that was tried."
 
 
 def title(result: Result) -> str:

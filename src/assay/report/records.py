@@ -11,6 +11,7 @@ from assay.core.errors import AssayError
 _BATCH_ROWS = 200_000  # bounds the memory that writing takes, and lets Ctrl-C through
 _INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64, 128)]
 _SIMPLE = {*_INTEGERS, "Float16", "Float32", "Float64", "Boolean", "String", "Categorical", "Date", "Time", "Null"}
+_TICKS = (pl.Duration, pl.Time)  # kept as whole numbers of their unit
 
 
 def described(dtype: Any) -> Any:
@@ -73,16 +74,16 @@ def _stored(dtype: Any) -> Any:
         return pl.List(_stored(dtype.inner))
     if isinstance(dtype, pl.Struct):
         return pl.Struct({field.name: _stored(field.dtype) for field in dtype.fields})
-    return pl.String if dtype.is_float() else pl.Int64 if dtype == pl.Duration else dtype
+    return pl.String if dtype.is_float() or dtype.is_decimal() else pl.Int64 if dtype in _TICKS else dtype
 
 
 def _is_native(dtype: Any) -> bool:
-    """Whether Polars' own JSON keeps every value. It writes null for infinity, and cannot read its durations."""
+    """Whether Polars' own JSON keeps every value. It writes null for infinity, and cannot read its times."""
     if isinstance(dtype, pl.List | pl.Array):
         return _is_native(dtype.inner)
     if isinstance(dtype, pl.Struct):
         return all(_is_native(field.dtype) for field in dtype.fields)
-    return not dtype.is_float() and dtype != pl.Duration
+    return not dtype.is_float() and dtype not in _TICKS
 
 
 def _object(fields: Mapping[str, tuple[pl.Expr, Any]]) -> pl.Expr:
@@ -94,7 +95,7 @@ def _object(fields: Mapping[str, tuple[pl.Expr, Any]]) -> pl.Expr:
 
 def _encoded(values: pl.Expr, dtype: Any) -> pl.Expr:
     """Each value as JSON text."""
-    if dtype.is_integer() or dtype == pl.Duration:
+    if dtype.is_integer() or dtype in _TICKS:
         text = values.to_physical().cast(pl.String)
     elif _is_native(dtype):
         text = pl.struct(v=values).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
@@ -103,7 +104,8 @@ def _encoded(values: pl.Expr, dtype: Any) -> pl.Expr:
         named_or_low = named.otherwise(pl.lit('"-Infinity"'))
         text = pl.when(~values.is_finite()).then(named_or_low).otherwise(values.cast(pl.String))
     elif isinstance(dtype, pl.Struct):
-        fields = {field.name: (values.struct[place], field.dtype) for place, field in enumerate(dtype.fields)}
+        numbered = values.struct.rename_fields([str(place) for place in range(len(dtype.fields))]).struct
+        fields = {field.name: (numbered.field(str(place)), field.dtype) for place, field in enumerate(dtype.fields)}
         text = pl.when(values.is_not_null()).then(_object(fields))
     else:
         members = values.cast(pl.List(dtype.inner)).list.eval(_encoded(pl.element(), dtype.inner))

@@ -1,0 +1,51 @@
+"""A Result as HTML: a page that stands alone, or a fragment for a notebook."""
+
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from assay.core.result import Result
+from assay.core.words import counted
+from assay.report import outline
+from assay.report.cells import excerpt, printable
+from assay.report.charts import chart_of
+
+_PAGE_ROWS = 500
+_NOTEBOOK_ROWS = 30
+
+
+def as_page(result: Result) -> str:
+    """One file with no scripts, which asks the network for nothing."""
+    styles = _styles("result.css", "page.css")
+    digest = b64encode(sha256(styles.encode()).digest()).decode()
+    template = templates().get_template("page.html")
+    return template.render(result=result, most=_PAGE_ROWS, in_python=False, styles=styles, digest=Markup(digest))
+
+
+def as_fragment(result: Result) -> str:
+    """An element that takes its colours from the page around it, and styles nothing outside itself."""
+    template = templates().get_template("fragment.html")
+    return template.render(result=result, most=_NOTEBOOK_ROWS, in_python=True, styles=_styles("result.css"))
+
+
+@cache
+def templates() -> Environment:
+    """The templates, which escape every value. Any page can include `result.html` or import its macros."""
+    environment = Environment(
+        loader=PackageLoader("assay.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(outline=outline, excerpt=excerpt, chart_of=chart_of, counted=counted)
+    environment.filters["printable"] = printable
+    return environment
+
+
+def _styles(*names: str) -> Markup:
+    return Markup("".join((files("assay.report") / "templates" / name).read_text("utf-8") for name in names))
