@@ -1,0 +1,67 @@
+"""What a search of one source brings back, and how it becomes a Result."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from assay.core.finding import Finding, frame_of
+from assay.core.result import Result
+from assay.core.words import amount, counted
+
+TOO_FEW = 50  # with fewer rows, finding nothing says more about the sample than about the world
+_UNTESTED = 5
+
+
+@dataclass
+class Harvest:
+    size: int
+    unit: str  # row or basket
+    opening: str  # what was searched, in a sentence or two
+    tried: int = 0
+    findings: list[Finding] = field(default_factory=list)  # confirmed, best first
+    more: list[Finding] = field(default_factory=list)  # confirmed too, but weaker or much like one of those
+    at_least: bool = False  # whether still weaker ones were left uncounted
+    untested: list[Finding] | None = None  # the strongest patterns, when there are too few rows to confirm any
+    asides: dict[str, tuple[str, pl.DataFrame]] = field(default_factory=dict)  # tables with their captions
+    notes: list[str] = field(default_factory=list)
+    summary: dict[str, Any] = field(default_factory=dict)
+
+    def result(self) -> Result:
+        asides = dict(self.asides)
+        verdict = f"{len(self.findings) + len(self.more):,} held up" if self.findings else "none held up"
+        verdict = f"at least {verdict}" if self.at_least else verdict
+        verdict = f"Searched {_roughly(self.tried)}; {verdict}."
+        if self.more:
+            verdict = f"{verdict[:-1]}, of which the {len(self.findings):,} that say the most are shown."
+            asides["more"] = ("These held up too, but are weaker or much like one above.", frame_of(self.more))
+        if self.untested is not None:
+            verdict = f"Too few {self.unit}s to confirm anything."
+            marked = [replace(finding, p=None) for finding in self.untested[:_UNTESTED]]
+            asides["untested"] = ("The strongest patterns, untested: any of them may be chance.", frame_of(marked))
+        asides = {name: aside for name, aside in asides.items() if len(aside[1])}
+        summary = {
+            "headline": f"{self.opening} {verdict}",
+            f"{self.unit}s": self.size,
+            "searched": self.tried,
+            "findings": len(self.findings),
+            **self.summary,
+            "captions": {name: caption for name, (caption, _) in asides.items()},
+            "shown": ["untested"] if "untested" in asides else [],
+        }
+        closing = ["These are associations, not causes."] if self.findings else []
+        closing += [verdict] if self.untested is not None else []
+        return Result(
+            frame_of(self.findings),
+            {name: frame for name, (_, frame) in asides.items()},
+            summary,
+            (*self.notes, *closing),
+            findings=tuple(self.findings),
+        )
+
+
+def _roughly(patterns: int) -> str:
+    if patterns < 1e6:
+        return counted(patterns, "pattern")
+    unit, word = (1e6, "million") if patterns < 1e9 else (1e9, "billion")
+    return f"{amount(patterns / unit, 2)} {word} patterns"

@@ -1,0 +1,110 @@
+"""Findings about a target: the subgroups where it is unusual."""
+
+import math
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from assay.core.condition import Condition, OneOf, spelled
+from assay.core.errors import AssayError
+from assay.core.finding import Finding, Outcome
+from assay.core.progress import progress
+from assay.core.table import Table, col
+from assay.core.words import counted
+from assay.discovery import wording
+from assay.discovery.confirm import measure
+from assay.discovery.harvest import TOO_FEW, Harvest
+from assay.discovery.study import Study
+from assay.evidence.candidate import Candidate
+from assay.patterns.subgroups import SubgroupSearch
+
+_MOST_CLASSES = 50
+_FEWEST_CASES = 5
+_MOST_OVERLAP = 1 / 3  # of two findings' rows (Jaccard)
+_POSITIVE = {"yes", "y", "true", "t", "1", "positive"}
+
+
+def explain_target(table: Table, columns: list[str], target: str, top: int, seed: int) -> Harvest:
+    outcomes, cases, notes = _outcomes(table, target)
+    known = table.frame.select(col(target).is_finite() if outcomes[0].event is None else col(target).is_not_null())
+    study = Study.of(table, columns, seed, cases, searchable=known.to_series().fill_null(False).to_numpy())
+    harvest = Harvest(len(table), "row", _opening(table, outcomes), notes=notes, summary={"target": target})
+
+    search = SubgroupSearch(study.coded)
+    verdicts = study.jury.confirm(_proposed(study, search, outcomes, max(top, 20)))
+    distinct, repeats = _without_repeats(study, [study.finding("subgroup", verdict) for verdict in verdicts])
+    harvest.findings, harvest.more, harvest.tried = distinct[:top], distinct[top:] + repeats, search.tried
+    if verdicts:
+        harvest.notes += study.notes()
+    elif len(study.searched) < TOO_FEW or (cases is not None and cases < _FEWEST_CASES):
+        guesses = _proposed(study, SubgroupSearch(study.coded, strictness=0), outcomes, 3)
+        harvest.untested = [study.guess("subgroup", guess) for guess in guesses]
+    return harvest
+
+
+def _outcomes(table: Table, target: str) -> tuple[list[Outcome], int | None, list[str]]:
+    """The mean, the notable one of two classes, or each of many; how many rows are not of the commonest class."""
+    column, role = table.column(target).drop_nulls(), table.roles[target]
+    if role not in ("number", "category"):
+        what = {"id": "identifiers", "date": "dates", "text": "free text"}[role]
+        raise AssayError(f"The target {target!r} holds {what}; if these are classes, add --roles {target}=category.")
+    distinct = column.n_unique()
+    if distinct < 2:
+        raise AssayError(f"The target {target!r} {'never varies' if distinct else 'is empty'}: nothing to explain.")
+    blank = len(table) - len(column)
+    notes = [f"{target} is missing in {counted(blank, 'row')}, which rates leave out."] if blank else []
+    if role == "number" and distinct > 2:
+        return [Outcome(target)], None, notes
+    tally = column.alias("value").value_counts().sort("count", "value", descending=[True, False])
+    classes = tally["value"].head(_MOST_CLASSES).to_list()
+    if distinct == 2:
+        classes = [value for value in classes if spelled(value).casefold() in _POSITIVE][:1] or classes[1:]
+    elif distinct > _MOST_CLASSES:
+        notes.append(f"Only the {_MOST_CLASSES} commonest of the {distinct:,} classes of {target} were searched.")
+    outcomes = [Outcome(target, Condition((OneOf(target, (value,)),))) for value in classes]
+    return outcomes, len(column) - tally["count"][0], notes
+
+
+def _opening(table: Table, outcomes: list[Outcome]) -> str:
+    size = f"{counted(len(table), 'row')}, {counted(table.frame.width, 'column')}."
+    outcome = outcomes[0]
+    if len(outcomes) > 1:
+        return f"{size} {outcome.column} has {table.column(outcome.column).drop_nulls().n_unique():,} classes."
+    own = col(outcome.column)
+    values = own.filter(own.is_finite()) if outcome.event is None else outcome.event.expr().filter(own.is_not_null())
+    overall = table.frame.select(values.cast(pl.Float64).mean()).item()
+    return f"{size} {wording.subject(outcome)} {wording.level(outcome, overall)}."
+
+
+def _proposed(study: Study, search: SubgroupSearch, outcomes: list[Outcome], wanted: int) -> list[Candidate]:
+    # Of one outcome, a rise is told before the fall that mirrors it. Of many classes, only rises say something.
+    favour = (1.0, 0.7) if len(outcomes) == 1 else (1.0, 0.0)
+    each = max(math.ceil(1.2 * wanted / math.sqrt(len(outcomes))), 3)
+    candidates = []
+    with progress("Searching") as advance:
+        for done, outcome in enumerate(outcomes):
+            scores = measure(study.searched.frame, outcome).scores
+            proposals = search.propose(outcome, scores, favour, math.log(len(outcomes)))
+            for turn, candidate in enumerate(islice(proposals, each), 1):
+                candidates.append(candidate)
+                advance((done + turn / each) / len(outcomes))
+    return candidates
+
+
+def _without_repeats(study: Study, findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """The findings by score, apart from those that mostly select the rows of a better one."""
+    distinct: list[Finding] = []
+    covers, repeats, seen = [], [], set()
+    for finding in sorted(findings, key=lambda finding: -finding.score):
+        if (finding.condition, finding.outcome) in seen:
+            continue
+        seen.add((finding.condition, finding.outcome))
+        cover = np.packbits(study.jury.cover(finding.condition))
+        rivals = (other for kept, other in zip(distinct, covers, strict=True) if kept.outcome == finding.outcome)
+        if any(np.bitwise_count(cover & o).sum() > _MOST_OVERLAP * np.bitwise_count(cover | o).sum() for o in rivals):
+            repeats.append(finding)
+        else:
+            distinct.append(finding)
+            covers.append(cover)
+    return distinct, repeats

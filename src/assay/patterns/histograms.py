@@ -1,0 +1,152 @@
+"""Kernels that count coded columns, and find the best single test to add to a subgroup."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from assay.core.kernel import kernel
+
+MOST_VALUES = 6  # in one test; a longer list is no longer read
+MOST_EXCEPTIONS = 3  # in a test of the form "is not"
+ONE_SIDED, TWO_SIDED, BLANK = 0, 1, MOST_VALUES + 1  # slots of `Space.costs`; a set of k values has slot k
+_PLAINER = 0.97  # a second bound, or a further value, has to add this much of the gain
+
+
+class Space(NamedTuple):
+    """The tests that a search may use."""
+
+    codes: NDArray[np.uint8]
+    sizes: NDArray[np.int64]
+    ordered: NDArray[np.bool_]
+    exhaustive: NDArray[np.bool_]
+    costs: NDArray[np.float64]  # by column and slot; infinite where there is no such test
+
+
+class Goal(NamedTuple):
+    """What a search tries to explain."""
+
+    residuals: NDArray[np.float32]  # the score less what earlier subgroups predict
+    scores: NDArray[np.float32]  # the score less its mean
+    variance: float  # of the residuals
+    skew: float  # their third moment over their variance
+    fewest: float  # rows in a subgroup
+    most: float
+    favour: NDArray[np.float64]  # the weight of a higher and of a lower outcome
+    strictness: float  # what a cost counts for
+
+
+class Additions(NamedTuple):
+    """The best test of each column (first axis), for a higher and a lower outcome (second axis)."""
+
+    values: NDArray[np.float64]  # the gain of the subgroup with that test, discounted, less the test's cost
+    gains: NDArray[np.float64]
+    costs: NDArray[np.float64]
+    discounts: NDArray[np.float64]
+    members: NDArray[np.bool_]  # the codes that pass it
+    tried: int
+
+
+@kernel
+def gain(goal: Goal, rows: float, residual: float, score: float, side: int) -> float:
+    """Roughly minus the log of a subgroup's p-value (Bernstein's bound), beyond earlier ones and on its own."""
+    sign = 1 - 2 * side
+    excess = min(sign * residual, sign * score)
+    if excess <= 0 or rows < goal.fewest or rows > goal.most:
+        return 0.0
+    spread = rows * (1 - rows / len(goal.scores)) * goal.variance
+    return float(goal.favour[side] * excess * excess / (2 * spread + max(sign * goal.skew, 0.0) * excess * 2 / 3))
+
+
+@kernel
+def best_additions(space: Space, goal: Goal, inside: NDArray[np.bool_], discount: float) -> Additions:
+    """Tries every test on the rows `inside`. Below the root, a test must set its rows apart from the rest."""
+    columns = len(space.sizes)
+    values, gains = np.full((columns, 2), -np.inf), np.zeros((columns, 2))
+    costs, discounts = np.zeros((columns, 2)), np.zeros((columns, 2))
+    members = np.zeros((columns, 2, 256), np.bool_)
+
+    rows = np.empty(len(inside) + 1, np.uint32)
+    count = 0
+    for row in range(len(inside)):
+        rows[count] = row
+        count += inside[row]
+    residuals, scores = np.empty(count, np.float32), np.empty(count, np.float32)
+    total = 0.0
+    for at in range(count):
+        residuals[at], scores[at] = goal.residuals[rows[at]], goal.scores[rows[at]]
+        total += scores[at]
+
+    histogram, running = np.empty((256, 3)), np.zeros((257, 3))
+    order, keys = np.empty(256, np.int64), np.empty(256)
+    tried = 0
+    for column in range(columns):
+        size, codes = space.sizes[column], space.codes[column]
+        for code in range(size + 2):
+            histogram[code, 0] = histogram[code, 1] = histogram[code, 2] = 0
+        for at in range(count):
+            code = codes[rows[at]]
+            histogram[code, 0] += 1
+            histogram[code, 1] += residuals[at]
+            histogram[code, 2] += scores[at]
+
+        # Every test is a run of codes in this order: bins as they are, categories by their mean residual.
+        for code in range(size + 1):
+            at, key = code, histogram[code, 1] / (histogram[code, 0] + goal.fewest)
+            while code < size and not space.ordered[column] and at > 0 and keys[at - 1] < key:
+                order[at], keys[at] = order[at - 1], keys[at - 1]
+                at -= 1
+            order[at], keys[at] = code, key
+        for at in range(size + 1):
+            for part in range(3):
+                running[at + 1, part] = running[at, part] + histogram[order[at], part]
+
+        for first in range(size + 1):
+            for end in range(first + 1, size + 1 + (first == size)):
+                plain = 1.0
+                if first == size or end - first == size:
+                    slot = BLANK if first == size or space.exhaustive[column] else 0
+                    if slot == 0:
+                        continue
+                elif space.ordered[column]:
+                    slot = ONE_SIDED if first == 0 or end == size else TWO_SIDED
+                    plain = _PLAINER if slot == TWO_SIDED else 1.0
+                else:
+                    slot = end - first
+                    if space.exhaustive[column] and size - slot <= MOST_EXCEPTIONS:
+                        slot = min(slot, size - slot)
+                    if slot > MOST_VALUES or (first > 0 and end < size and end - first > 1):
+                        continue
+                    plain = _PLAINER ** (slot - 1)
+                held = running[end, 0] - running[first, 0]
+                residual, score = running[end, 1] - running[first, 1], running[end, 2] - running[first, 2]
+                side = 0 if residual > 0 else 1
+                tried += 1
+                gained = gain(goal, held, residual, score, side)
+                cost = space.costs[column, slot]
+                value = gained * discount * plain - cost * goal.strictness
+                if gained == 0 or held == count or not value > values[column, side]:
+                    continue
+                if count < len(inside):
+                    own = (1 - 2 * side) * (score - held * total / count)
+                    if own <= 0 or own * own < 2 * held * (1 - held / count) * goal.variance * cost * goal.strictness:
+                        continue
+                values[column, side], gains[column, side] = value, gained
+                costs[column, side], discounts[column, side] = cost, plain
+                for at in range(size + 1):
+                    members[column, side, order[at]] = first <= at < end
+    return Additions(values, gains, costs, discounts, members, tried)
+
+
+@kernel
+def cross_tables(codes: NDArray[np.uint8], size: int, column: int, weights: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The rows, and their sum of weights, in each cell of a column against each column before it."""
+    tables = np.zeros((column, size * size, 2))
+    own = codes[column]
+    for other in range(column):
+        table, theirs = tables[other], codes[other]
+        for row in range(len(weights)):
+            cell = np.uint64(own[row] * size + theirs[row])
+            table[cell, 0] += 1
+            table[cell, 1] += weights[row]
+    return tables
