@@ -57,6 +57,20 @@ class Baskets:
         offsets = np.concatenate([[0], np.bincount(rows, minlength=size).cumsum()])
         return cls(offsets, codes.astype(np.int32), ranked["name"], ranked["count"].to_numpy(writable=True))
 
+    @classmethod
+    def from_names(cls, baskets: NDArray[Any], names: pl.Series, size: int) -> Self:
+        """`size` baskets, where basket `baskets[i]` holds `names[i]`, trimmed. A blank name is no item."""
+        codes, spellings = numbered(names)
+        merged, items = numbered(trimmed(spellings))
+        codes = np.append(merged, -1)[codes]
+        return cls.from_pairs(baskets[codes >= 0], codes[codes >= 0], items, size)
+
+    @classmethod
+    def from_lists(cls, lists: pl.Series) -> Self:
+        """One basket for each list in a column."""
+        sizes = lists.list.len().fill_null(0).to_numpy()
+        return cls.from_names(np.repeat(np.arange(len(lists)), sizes), lists.filter(sizes > 0).explode(), len(lists))
+
     @cached_property
     def frame(self) -> pl.DataFrame:
         """One row a basket, with its `items` as a list."""
@@ -64,7 +78,9 @@ class Baskets:
         lists = pairs.group_by("row").agg(pl.col(ITEMS).sort())
         every = pl.DataFrame({"row": np.arange(len(self))}).join(lists, on="row", how="left", maintain_order="left")
         frame = every.select(pl.col(ITEMS).fill_null([]))
-        return frame if self.keys is None else frame.insert_column(0, self.keys)
+        if self.keys is None:
+            return frame
+        return frame.insert_column(0, self.keys.alias("basket") if self.keys.name == ITEMS else self.keys)
 
     @property
     def sizes(self) -> NDArray[np.int64]:
@@ -87,8 +103,33 @@ class Baskets:
         codes = (wanted.cumsum() - 1).astype(np.int32)[self.codes[kept]]
         return replace(self, offsets=offsets, codes=codes, items=self.items.filter(wanted), counts=self.counts[wanted])
 
+    def taking(self, wanted: NDArray[np.bool_]) -> Self:
+        """Only the wanted baskets, with their items numbered anew."""
+        kept = wanted[self.rows]
+        taken = self.from_pairs((wanted.cumsum() - 1)[self.rows[kept]], self.codes[kept], self.items, int(wanted.sum()))
+        keys = None if self.keys is None else self.keys.filter(wanted)
+        return replace(taken, notes=self.notes, keys=keys, tests=self.tests)
+
+    def noting(self, *notes: str) -> Self:
+        """The same baskets with further notes."""
+        return replace(self, notes=(*self.notes, *notes))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def __repr__(self) -> str:
         return "\n".join([f"{counted(len(self), 'basket')} of {counted(len(self.items), 'item')}", *self.notes])
+
+
+def numbered(values: pl.Series) -> tuple[NDArray[np.int64], pl.Series]:
+    """A code for each value, or -1 for a missing one, and the value of each code in order of first appearance."""
+    distinct = values.drop_nulls().unique(maintain_order=True)
+    coded = pl.DataFrame({"value": distinct, "code": np.arange(len(distinct))})
+    joined = values.to_frame("value").join(coded, on="value", how="left", maintain_order="left")
+    return joined["code"].fill_null(-1).to_numpy(), distinct
+
+
+def trimmed(names: pl.Series) -> pl.Series:
+    """Values as the names of items, and null where blank. A code that became 17850.0 is 17850 again."""
+    text = names.cast(pl.String)
+    return (text.str.strip_suffix(".0") if names.dtype.is_float() else text.str.strip_chars()).replace("", None)

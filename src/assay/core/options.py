@@ -41,6 +41,9 @@ class Reading(TypedDict, total=False):
         Mapping[str, str] | None, "Override a column's role: number, category, date, text or id.", ADVANCED
     ]
     form: Annotated[Literal["table", "baskets"] | None, "Read the source as this, whatever its shape.", ADVANCED]
+    date_order: Annotated[
+        Literal["dmy", "mdy", "ymd"] | None, "The order of day, month and year in dates such as 01/02/2024.", ADVANCED
+    ]
     basket: Annotated[str | None, "In order lines, the column that names the basket.", COLUMN]
     item: Annotated[str | None, "In order lines, the column that names the item.", COLUMN]
     label: Annotated[str | None, "In order lines, the column of names to show for the items.", COLUMN]

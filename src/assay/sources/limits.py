@@ -1,0 +1,25 @@
+"""How much a source may hold. Past these, reading stops at once and says which was passed."""
+
+from assay.core.errors import AssayError
+
+MOST_COLUMNS = 20_000
+MOST_CELL_BYTES = 16 * 2**20
+MOST_BYTES = 2 * 2**30  # of text, after decompression
+MOST_CELLS = 500_000_000  # in a table that is stored sparsely or packed, and grows when read
+
+
+def check_shape(rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise AssayError(f"The table has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
+    if rows * columns > MOST_CELLS:
+        raise AssayError(f"The table has {rows:,} rows of {columns:,} columns, and the limit is {MOST_CELLS:,} cells.")
+
+
+def check_cell(size: int) -> None:
+    if size > MOST_CELL_BYTES:
+        raise AssayError(f"A cell holds {size:,} bytes, and the limit is {MOST_CELL_BYTES // 2**20} MB.")
+
+
+def check_bytes(size: int, name: str) -> None:
+    if size > MOST_BYTES:
+        raise AssayError(f"{name} holds over {MOST_BYTES // 2**30} GB of text, which is the limit; split or sample it.")

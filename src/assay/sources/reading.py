@@ -1,0 +1,192 @@
+"""From any source to a Table or Baskets, narrowed as the options ask."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike, fsdecode
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from assay.core.baskets import Baskets
+from assay.core.errors import AssayError
+from assay.core.itemize import dropping, is_flags, known_names
+from assay.core.options import Names, Reading
+from assay.core.table import Table
+from assay.core.words import counted, listing
+from assay.sources import files
+from assay.sources.arff import is_arff, read_arff
+from assay.sources.columns import table_of
+from assay.sources.delimited import read_delimited
+from assay.sources.frames import read_object, sheet_of
+from assay.sources.samples import read_sample
+from assay.sources.sheet import Sheet
+from assay.sources.where import parsed, rows_where
+
+_ORDER_LINES = ("basket", "item", "label", "quantity")
+_NOT_READ = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "a workbook; save the sheet as CSV"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "JSON; convert it to CSV or Parquet"),
+    **dict.fromkeys((".sqlite", ".sqlite3", ".db"), "a database; export the table as CSV"),
+    **dict.fromkeys((".zip", ".tar", ".7z"), "an archive; unpack it first"),
+    ".spmf": "a file of sequences",
+    ".edges": "a graph",
+}
+
+
+def read_source(source: Any, options: Reading, needed: Sequence[str] = ()) -> Table | Baskets:
+    """The source as a Table or Baskets. Columns that are `needed` make it a Table, and are never left out."""
+    order_lines = [f"--{key}" for key in _ORDER_LINES if options.get(key) is not None]
+    form = options.get("form")
+    if order_lines and (needed or form == "table"):
+        wish = f"the column {needed[0]!r}" if needed else "--form table"
+        raise AssayError(f"{order_lines[0]} turns the rows into baskets, which does not go with {wish}.")
+    if needed and form == "baskets":
+        raise AssayError(f"Baskets have no columns, so --form baskets does not go with the column {needed[0]!r}.")
+    data = _opened(source, "table" if order_lines or needed else form, asked=form is not None)
+    if isinstance(data, Baskets):
+        if needed or order_lines or form == "table":
+            wish = f"column {needed[0]!r}" if needed else f"columns for {(order_lines or ['--form table'])[0]}"
+            raise AssayError(f"The source holds baskets of items, so it has no {wish}.")
+        return _narrowed_baskets(data, options)
+    if not data.frame.width or not data.frame.height:
+        raise AssayError("The table has no rows." if data.frame.width else "The table has no columns.")
+    if order_lines:
+        return _order_lines(data, options)
+    table = _narrowed_table(_typed(data, options), options, needed)
+    without = _names(options.get("without"))
+    if form != "table" and not needed and (baskets := _listed(table)):
+        return dropping(baskets, without)
+    if form == "baskets":
+        return Baskets.of(table, without=without)
+    return _without_flags(table, without, needed) if without else table
+
+
+def _opened(source: Any, form: str | None, asked: bool) -> Sheet | Table | Baskets:
+    if isinstance(source, Table | Baskets):
+        return source
+    if isinstance(source, str) and source.startswith("sample:"):
+        return read_sample(source.removeprefix("sample:"))
+    if not isinstance(source, str | PathLike):
+        return read_object(source, form if asked else None)
+    if "://" in fsdecode(source):
+        raise AssayError("Assay reads files on this machine and not URLs; download the data first.")
+    path = Path(fsdecode(source)).expanduser()
+    data, extension = files.contents(path), files.extension(path)
+    if extension in _NOT_READ:
+        raise AssayError(f"Assay cannot read {path.name}, which is {_NOT_READ[extension]}.")
+    if not data or data.isspace():
+        raise AssayError(f"{path.name} is empty.")
+    if data.startswith(b"PAR1") or extension == ".parquet":
+        return _read_parquet(data, path.name)
+    data, notes = files.as_utf8(data, path.name)
+    read = read_arff(data.decode()) if extension == ".arff" or is_arff(data) else read_delimited(data, extension, form)
+    return replace(read, notes=(*notes, *read.notes))
+
+
+def _read_parquet(data: bytes, name: str) -> Sheet:
+    from assay.sources import limits
+
+    try:
+        scan = pl.scan_parquet(data)
+        limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        return sheet_of(scan.collect().drop("__index_level_0__", strict=False))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise AssayError(f"{name} is damaged, or is not a Parquet file.") from error
+
+
+def _names(names: Names | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+def _typed(data: Sheet | Table, options: Reading) -> Table:
+    roles, order = options.get("roles") or {}, options.get("date_order")
+    if isinstance(data, Table):
+        if not roles and not order:
+            return data
+        data = Sheet(data.frame, data.notes, roles=data.roles)
+    return table_of(data, roles, order)
+
+
+def _chosen(names: list[str], options: Reading, needed: Sequence[str]) -> list[str]:
+    """The columns that `columns` and `ignore` leave, in the order of the source."""
+    wanted = set(known_names(_names(options.get("columns")), names, "column") or names)
+    ignored = known_names(_names(options.get("ignore")), names, "column")
+    if clash := [name for name in needed if name in ignored]:
+        raise AssayError(f"The column {clash[0]!r} is needed, so it cannot be in --ignore.")
+    if not (kept := wanted.difference(ignored).union(needed)):
+        raise AssayError("--ignore leaves no columns.")
+    return [name for name in names if name in kept]
+
+
+def _narrowed_table(table: Table, options: Reading, needed: Sequence[str]) -> Table:
+    for name in needed:
+        table.column(name)
+    names = _chosen(list(table.roles), options, needed)
+    where = options.get("where")
+    if where is None and len(names) == len(table.roles):
+        return table
+    narrow = _with_columns(table, names)
+    if where is None:
+        return narrow
+    frame = narrow.frame.filter(rows_where(table.frame, where))
+    return Table(frame, narrow.roles, (*table.notes, _kept_note(len(frame), len(table), "row", where)))
+
+
+def _with_columns(table: Table, names: list[str]) -> Table:
+    frame = pl.DataFrame([table.frame[name] for name in names])
+    return Table(frame, {name: table.roles[name] for name in names}, table.notes)
+
+
+def _kept_note(kept: int, total: int, noun: str, where: str) -> str:
+    return f"Kept {kept:,} of {counted(total, noun)}, where {where}."
+
+
+def _narrowed_baskets(baskets: Baskets, options: Reading) -> Baskets:
+    for key in ("columns", "ignore", "roles"):
+        if options.get(key):
+            raise AssayError(f"Baskets have items and no columns, so --{key} does not apply; --without drops items.")
+    if (where := options.get("where")) is not None:
+        met = rows_where(baskets.frame, where).to_numpy()
+        baskets = baskets.taking(met).noting(_kept_note(int(met.sum()), len(met), "basket", where))
+    return dropping(baskets, _names(options.get("without")))
+
+
+def _order_lines(data: Sheet | Table, options: Reading) -> Baskets:
+    """Only the columns that the options name are typed, and codes are taken as they were written."""
+    named = {key: str(name) for key in _ORDER_LINES if (name := options.get(key)) is not None}
+    names, where = data.frame.columns, options.get("where")
+    for name in named.values():
+        Table(data.frame, dict.fromkeys(names, "text")).column(name)
+    _chosen(names, options, list(named.values()))
+    codes = [name for key, name in named.items() if key != "quantity"]
+    used = {*(parsed(where, names).meta.root_names() if where is not None else ()), *(options.get("roles") or ())}
+    used = set(known_names(sorted(used), names, "column")) | (set(named.values()) - set(codes))
+    table = _typed(replace(data, frame=pl.DataFrame([data.frame[name] for name in names if name in used])), options)
+    frame = pl.DataFrame([data.frame[name] if name in codes else table.frame[name] for name in set(named.values())])
+    notes = table.notes
+    if where is not None:
+        typed = [*table.frame, *(column for column in frame if column.name not in used)]
+        frame = frame.filter(rows_where(pl.DataFrame(typed), where))
+        notes = (*notes, _kept_note(len(frame), len(data.frame), "line", where))
+    lines = Table(frame, dict.fromkeys(frame.columns, "id"), notes)
+    return Baskets.of(lines, **named, without=_names(options.get("without")))
+
+
+def _listed(table: Table) -> Baskets | None:
+    """The baskets of a table that, identifiers aside, is one column of lists, as `Baskets.frame` is."""
+    lists = [column for column in table.frame if isinstance(column.dtype, pl.List)]
+    if len(lists) != 1 or table.frame.width > 2 or lists[0].explode().dtype.is_nested():
+        return None
+    keys = next((column for column in table.frame if column.name != lists[0].name), None)
+    if keys is not None and not keys.is_unique().all():
+        return None
+    return replace(Baskets.from_lists(lists[0]), notes=table.notes, keys=keys)
+
+
+def _without_flags(table: Table, without: Sequence[str], needed: Sequence[str]) -> Table:
+    if not is_flags(_with_columns(table, [name for name in table.roles if name not in needed])):
+        raise AssayError("--without drops items from baskets; in a table, --ignore drops columns and --where rows.")
+    dropped = known_names(without, [name for name in table.roles if name not in needed], "item")
+    narrow = _with_columns(table, [name for name in table.roles if name not in dropped])
+    return replace(narrow, notes=(*table.notes, f"Left out {listing(dropped, most=6)}."))

@@ -1,0 +1,89 @@
+"""What each column is for."""
+
+import re
+
+import polars as pl
+
+from assay.core.table import Role
+
+_SAMPLE = 512
+_FEW = 30  # this many values are groups to compare, even under a name such as store_id
+_MANY = 254
+_ID_WORDS = frozenset({"id", "uuid", "guid", "key", "pk", "identifier", "ssn", "isbn", "rowid", "userid", "tid"})
+_CODE_WORDS = frozenset({"code", "zip", "zipcode", "postcode", "sku", "ean", "upc", "barcode"})
+_SERIAL_WORDS = frozenset({"no", "nr", "num", "number", "#", "phone", "transaction", "invoice", "receipt", "basket"})
+_GLUED_ID = re.compile("(customer|cust|order|product|item|user|patient|passenger|client|member|session|account)id")
+_ROW_NAMES = re.compile(r"(unnamed: 0|column_1|index|idx|row|rownames|#|no\.?)")
+
+
+def role_of(column: pl.Series) -> Role:
+    """The role that a column's name and values suggest."""
+    dtype = column.dtype
+    if dtype.is_temporal():
+        return "date"
+    if dtype.is_nested():
+        return "text"
+    present = column.drop_nulls()
+    if dtype == pl.Boolean or present.is_empty():
+        return "number" if dtype.is_numeric() else "category"
+    return _role_of_numbers(present) if dtype.is_numeric() else _role_of_strings(present)
+
+
+def naming(name: str) -> str | None:
+    """Whether a name is that of an `id`, of a `code`, or of a `serial` number, which might also be a count."""
+    words = [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#", name)] or [""]
+    if words[-1] in _ID_WORDS or words[0] == "id" or _GLUED_ID.fullmatch(words[-1]):
+        return "id"
+    return "code" if words[-1] in _CODE_WORDS else "serial" if words[-1] in _SERIAL_WORDS else None
+
+
+def sample_of(column: pl.Series, size: int = _SAMPLE) -> pl.Series:
+    """Values from all along a column."""
+    return column.gather_every(len(column) // size | 1) if len(column) > 2 * size else column
+
+
+def _role_of_numbers(column: pl.Series) -> Role:
+    values = column.to_numpy()
+    low, high, rows = values.min().item(), values.max().item(), len(values)
+    named = naming(column.name)
+    flag = low in (0, 1) and high in (0, 1)
+    counting = high - low + 1 == rows
+    row_name = _ROW_NAMES.fullmatch(column.name.casefold())
+    if not (named or flag or counting or row_name) or (column.dtype.is_float() and (values.round() != values).any()):
+        return "number"
+    if flag and not (named == "id" and counting):
+        return "category"
+    distinct = column.n_unique()
+    if distinct == rows and row_name and (counting or column.is_sorted()):
+        return "id"
+    if named in ("id", "code"):
+        return "id" if _identifies(named, distinct, rows) else "category"
+    if named == "serial" and distinct > _FEW:
+        # Counts crowd near zero, while serial numbers are long or spread evenly.
+        middle = (sample_of(column).median() - low) / (high - low)  # type: ignore[operator]
+        if low >= 10_000 or (distinct > min(_MANY, rows / 10) and distinct > (high - low) / 2 and 0.4 < middle < 0.6):
+            return "id"
+    years = low >= 1500 and high <= 2200
+    enough = rows >= (10 if low in (0, 1) and column.is_sorted() else 100)
+    return "id" if counting and distinct == rows and enough and not years else "number"
+
+
+def _role_of_strings(column: pl.Series) -> Role:
+    sample, rows = sample_of(column), len(column)
+    named = naming(column.name)
+    if not named and sample.n_unique() <= min(_FEW, len(sample) / 2):
+        return "category"
+    distinct = column.n_unique()
+    words = sample.str.count_matches(r"\S+").to_numpy().mean()
+    long = words >= 8 or sample.str.len_bytes().to_numpy().mean() >= 80
+    if named and not long and _identifies(named, distinct, rows):
+        return "id"
+    if long and distinct > min(_FEW, rows / 2):
+        return "text"
+    if (distinct == rows >= 10) or (distinct > max(_FEW, rows / 2)):
+        return "text" if words >= 3 else "id"
+    return "category"
+
+
+def _identifies(named: str, distinct: int, rows: int) -> bool:
+    return distinct > (_FEW if named == "id" else _MANY) or distinct > (0.5 if named == "id" else 0.9) * rows

@@ -1,0 +1,34 @@
+"""What a reader hands over."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from assay.core.table import Role
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Named columns that still need their roles and, if they are cells as typed, their types."""
+
+    frame: pl.DataFrame
+    notes: tuple[str, ...] = ()
+    as_typed: bool = False  # strings are what somebody typed, and may stand for numbers, dates or missing values
+    decimal: str | None = None  # the decimal mark that the format implies, for numbers that fit both
+    roles: Mapping[str, Role] = field(default_factory=dict)  # those that the source declares
+
+
+def distinct_names(names: Iterable[object]) -> list[str]:
+    """Names for columns: a blank one is called by its position, and a repeated one gets a number."""
+    given = ["" if name is None else str(name) for name in names]
+    taken = set(given)
+    found: dict[str, None] = {}
+    copies: dict[str, int] = {}
+    for position, name in enumerate(given, 1):
+        stem = new = name or f"column_{position}"
+        while new in found or (new != name and new in taken):
+            copies[stem] = copies.get(stem, 1) + 1
+            new = f"{stem}_{copies[stem]}"
+        found[new] = None
+    return list(found)

@@ -1,0 +1,48 @@
+"""The `where` option: one SQL expression over the rows at hand."""
+
+import re
+
+import polars as pl
+
+from assay.core.errors import AssayError, unknown
+
+# Quoted text is matched first and passed over, so the rest is found only where it has a meaning.
+_BEYOND_AN_EXPRESSION = re.compile(
+    r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`)|(\bselect\b|\(\s*(?:with|from|table|values)\s|--|/\*|[;$'"`])""", re.I
+)
+
+
+def parsed(where: str, names: list[str]) -> pl.Expr:
+    """The expression, once it is known to name only these columns."""
+    for match in _BEYOND_AN_EXPRESSION.finditer(where):
+        if match[1] in ("'", '"', "`"):
+            raise AssayError(f"--where has a quote that is out of place or never closed: {where!r}.")
+        if match[1]:
+            raise AssayError(f'--where takes one condition, such as "age > 30", and cannot hold {match[1].strip()!r}.')
+    try:
+        expression = pl.sql_expr(f"({where})")
+    except pl.exceptions.PolarsError as error:
+        spaced = next((name for name in names if " " in name and re.search(f'(?<!"){re.escape(name)}', where)), None)
+        hint = f'; write the column as "{spaced}"' if spaced else ", such as \"age > 30 AND city = 'Oslo'\""
+        raise AssayError(f"--where {where!r} is not an SQL condition that Assay can read{hint}.") from error
+    for name in expression.meta.root_names():
+        if name not in names:
+            if re.search(rf'(=|<>|\bin\s*\(|\blike)\s*"?{re.escape(name)}', where, re.I):
+                raise AssayError(f"There is no column {name!r}; text in --where needs single quotes, as in '{name}'.")
+            raise unknown("column", name, names)
+    return expression
+
+
+def rows_where(frame: pl.DataFrame, where: str) -> pl.Series:
+    """Whether each row meets the condition. At least one does."""
+    expression = parsed(where, frame.columns)
+    try:
+        met = frame.with_columns(expression.alias(frame.columns[0])).to_series()
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).splitlines()[0].rstrip(".")
+        raise AssayError(f"--where {where!r} does not fit these columns: {reason}.") from error
+    if met.dtype != pl.Boolean:
+        raise AssayError(f'--where {where!r} must be true or false for each row, as "age > 30" is.')
+    if not met.any():
+        raise AssayError(f"No row meets --where {where!r}.")
+    return met.fill_null(False)
