@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,11 +28,17 @@ def _write_markdown(result: Result, file: BinaryIO) -> None:
     file.write(as_markdown(result).encode())
 
 
-_WRITERS: dict[str, Callable[[Result, BinaryIO], object]] = {
+def _write_parquet(result: Result, file: BinaryIO) -> None:
+    buffer = BytesIO()  # given the file, Polars would report a full disk as a fault in the format
+    result.rows.write_parquet(buffer)
+    file.write(buffer.getbuffer())
+
+
+_WRITERS: dict[str, Callable[[Result, BinaryIO], None]] = {
     ".html": _write_page,
     ".json": write_json,
     ".csv": write_csv,
-    ".parquet": lambda result, file: result.rows.write_parquet(file),
+    ".parquet": _write_parquet,
     ".md": _write_markdown,
 }
 

@@ -15,6 +15,8 @@ _NUMBER = r"^-(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 def write_csv(result: Result, file: BinaryIO) -> None:
     rows = result.rows
+    if not rows.width:
+        return
     names = pl.select(_inert(pl.lit(pl.Series(rows.columns, dtype=pl.String)))).to_series()
     cells = [_cells(pl.nth(place), dtype).alias(str(place)) for place, dtype in enumerate(rows.dtypes)]
     # The header goes out as a row, since a guarded name may equal another column's.

@@ -7,6 +7,7 @@ the records, however many there are, and Python only the small remainder.
 import json
 import math
 from collections.abc import Mapping
+from dataclasses import fields
 from functools import reduce
 from io import BytesIO
 from operator import getitem
@@ -22,6 +23,7 @@ from assay.core.result import Result
 from assay.report.records import described, dtype_of, frame_from, lines_of
 
 FORMAT, VERSION = "assay-result", 1
+_ACCEPTED: dict[Any, Any] = {str: str, int: int, float: int | float, float | None: int | float | None}
 _Place = list[str | int]
 
 
@@ -40,7 +42,7 @@ def write_json(result: Result, file: BinaryIO) -> None:
         "provenance": result.provenance,
         "findings": [finding.to_data() for finding in result.findings],
     }
-    schemas = {"rows": _schema(result.rows), "tables": {name: _schema(one) for name, one in result.tables.items()}}
+    schemas = {"rows": _schema(result.rows), "tables": [[name, _schema(one)] for name, one in result.tables.items()]}
     head = {"format": FORMAT, "version": VERSION, **_strict(plain, [], non_finite)}
     file.write(_dumped(head | {"non_finite": non_finite, "schemas": schemas})[:-1] + b',\n"rows":')
     _write_records(result.rows, file)
@@ -127,16 +129,26 @@ def _result(document: dict[str, Any]) -> Result:
     for *parents, last in document["non_finite"]:
         holder = reduce(getitem, parents, document)
         holder[last] = float(holder[last])
-    kinds = {"complete": bool, "summary": dict, "notes": list, "provenance": dict, "findings": list}
-    if not all(isinstance(document[key], kind) for key, kind in kinds.items()):
-        raise TypeError("a key holds the wrong kind of value")
-    schemas = document["schemas"]
+    schemas, summary, provenance = document["schemas"], document["summary"], document["provenance"]
+    findings = tuple(map(Finding.from_data, document["findings"]))
+    _check(document, complete=bool, notes=list)
+    _check(summary, captions=dict, shown=list)
+    _check(provenance, settings=dict)
+    for part in [*findings, *(estimate for finding in findings for estimate in finding.estimates)]:
+        _check(vars(part), **{field.name: _ACCEPTED.get(field.type, object) for field in fields(part)})
     return Result(
         _frame(document["rows"], schemas["rows"]),
-        {name: _frame(document["tables"][name], schema) for name, schema in schemas["tables"].items()},
-        document["summary"],
+        {name: _frame(document["tables"][name], schema) for name, schema in schemas["tables"]},
+        summary,
         tuple(map(str, document["notes"])),
         document["complete"],
-        document["provenance"],
-        tuple(map(Finding.from_data, document["findings"])),
+        provenance,
+        findings,
     )
+
+
+def _check(record: dict[str, Any], **kinds: Any) -> None:
+    """Finds damage now that would otherwise break a view later."""
+    for key in record.keys() & kinds.keys():
+        if not isinstance(record[key], kinds[key]):
+            raise TypeError(f"{key} holds the wrong kind of value")
