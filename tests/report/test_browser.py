@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from report.examples import FINDINGS, NOTHING, SHARE, rules, saying
+from report.examples import FINDINGS, NOTHING, SHARE, found, rules, saying
 
 MARKUP = "</title></style></code>\"'><img src=x onerror=document.title=1><script>document.title=1</script>{{7*7}}"
 # The lowest contrast, by WCAG's formula, between any text and all that is painted behind it.
@@ -53,9 +53,9 @@ def test_each_finding_has_a_chart_its_sql_and_its_test(opened):
     assert page.locator("article h2").all_inner_texts() == [finding.title for finding in FINDINGS.findings]
     assert page.locator("article figure").count() == 3
     first = page.locator("article").first
-    assert f"{SHARE.method} p = 0.0042" in first.inner_text()
+    assert f"{SHARE.method}\np = 0.0042" in first.inner_text()
     first.locator("code").click()
-    assert page.evaluate("getSelection().toString()").strip() == '"plan" = \'monthly\' AND "tenure" <= 15'
+    assert page.evaluate("getSelection().toString()").strip() == SHARE.condition.sql()
     assert "Left out: id." in page.inner_text("body") and "data/shop.csv" in page.inner_text("body")
     assert page.get_by_role("alert").count() == 0
 
@@ -75,6 +75,13 @@ def test_marks_lie_where_their_numbers_say(opened, width):
     assert ends(bands.first, ".interval", 0, 0.8) == [0.55, 0.7]
     assert ends(bands.first, ".base", 0, 0.8) == [0.25, 0.25]
     assert ends(bands.nth(1), ".interval", -60e3, 20e3) == [-55e3, -29e3]
+    assert ends(bands.nth(1), ".bar", -60e3, 20e3) == [-42e3, 10e3]
+
+
+def test_a_long_report_opens_with_links_to_its_findings(opened):
+    page = opened(found(*(replace(SHARE, title=f"case {number}") for number in range(9))))
+    page.get_by_role("link", name="case 7").click()
+    assert page.inner_text("article:target h2") == "case 7"
 
 
 @pytest.mark.parametrize("result", [FINDINGS, NOTHING, rules(5), saying("W" * 300)])

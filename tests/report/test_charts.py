@@ -6,7 +6,11 @@ import pytest
 from report.examples import APART, MEAN, SHARE
 
 from assay.core.finding import Estimate
-from assay.report.charts import Axis, chart_of
+from assay.report.charts import Axis, charts_of
+
+
+def chart_of(finding):
+    return charts_of([finding])[0]
 
 
 def ticks(finding):
@@ -21,12 +25,26 @@ def test_shares_start_at_zero_and_means_need_not():
     assert chart_of(close).bands[0].value.text == "2,010.83"
 
 
+def test_findings_on_one_outcome_share_an_axis():
+    small = replace(SHARE, estimates=(Estimate("a", 9, 0.3, 0.28, 0.32),))
+    assert [chart.bands[0].value.at for chart in charts_of([SHARE, MEAN, small])] == [75, 22.5, 37.5]
+
+
 def test_a_chart_says_what_it_measures():
     assert [chart_of(finding).measure for finding in (SHARE, MEAN, APART)] == [
-        "Share of rows where left is yes",
-        "Mean balance",
-        "Share of baskets with beer",
+        "Share of rows where left is yes, in the rows tested",
+        "Mean balance, in the rows tested",
+        "Share of baskets that hold beer",
     ]
+
+
+def test_a_narrow_interval_gets_the_digits_that_it_needs():
+    band = chart_of(replace(MEAN, base_rate=35.6, estimates=(Estimate("a", 9, 37.99, 37.96, 38.02),))).bands[0]
+    assert (band.low.text, band.high.text) == ("37.96", "38.02")
+
+
+def test_the_expectation_for_some_baskets_is_not_drawn_across_the_others():
+    assert [[band.referred for band in chart_of(one).bands] for one in (SHARE, APART)] == [[True, True], [True, False]]
 
 
 def test_an_estimate_of_no_rows_is_not_drawn():

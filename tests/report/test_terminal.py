@@ -39,7 +39,7 @@ def test_findings_are_numbered_and_notes_go_to_standard_error(capsys):
         "   left is yes in 60% (55-70%) against 25% overall; 1,036 rows",
         "2. region is 東京",
     ]
-    assert "Others explain these. (1 row;" in out
+    assert "Others explain these. (1 pattern;" in out
     assert "overcast" not in out and "Left out" not in out and "\x1b" not in out
     assert err.strip() == "Left out: id."
     assert repr(FINDINGS).endswith("Left out: id.")

@@ -1,7 +1,7 @@
 """What a chart shows and where, as plain values. The macro of `templates/charts.html` named by `form` draws it."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -60,6 +60,9 @@ class Band:
     value: Mark | None
     low: Mark
     high: Mark
+    start: float  # of its bar
+    length: float
+    referred: bool  # the reference line crosses it
 
 
 @dataclass(frozen=True)
@@ -68,29 +71,55 @@ class Comparison:
 
     form: ClassVar[str] = "comparison"
     measure: str
-    bars: bool  # shares are bars from zero; means are dots, as their axis need not start there
     bands: list[Band]
     reference: Mark
+    meaning: str  # of the reference
     ticks: list[Mark]
 
 
-def chart_of(finding: Finding) -> Comparison:
-    estimates = finding.estimates or (Estimate(finding.title, finding.count, finding.rate, finding.low, finding.high),)
-    of_shares = finding.outcome.event is not None
-    values = [finding.base_rate, *(end for one in estimates if one.rows for end in (one.low, one.value, one.high))]
-    axis = Axis.around([0.0, *(min(max(value, 0.0), 1.0) for value in values)] if of_shares else values)
-    written: Callable[[float], str] = percent if of_shares else lambda value: amount(value, axis.digits)
+def charts_of(findings: Sequence[Finding]) -> list[Comparison]:
+    """A chart for each finding. Those on one outcome share an axis, so that their lengths can be compared."""
+    spans: dict[Outcome, list[float]] = {}
+    for finding in findings:
+        ends = [end for one in _estimates(finding) if one.rows for end in (one.low, one.value, one.high)]
+        if finding.outcome.event is not None:
+            ends = [0.0, *(min(max(end, 0.0), 1.0) for end in ends)]
+        spans.setdefault(finding.outcome, []).extend([finding.base_rate, *ends])
+    axes = {outcome: Axis.around(values) for outcome, values in spans.items()}
+    return [_comparison(finding, axes[finding.outcome]) for finding in findings]
 
-    def mark(value: float) -> Mark:
-        return Mark(written(value) if math.isfinite(value) else amount(value), axis.place(value))
+
+def _estimates(finding: Finding) -> tuple[Estimate, ...]:
+    return finding.estimates or (Estimate(finding.title, finding.count, finding.rate, finding.low, finding.high),)
+
+
+def _comparison(finding: Finding, axis: Axis) -> Comparison:
+    of_shares, noun, estimates = finding.outcome.event is not None, unit(finding), _estimates(finding)
+
+    def mark(value: float, digits: int = axis.digits) -> Mark:
+        text = percent(value) if of_shares and math.isfinite(value) else amount(value, digits)
+        return Mark(text, axis.place(value))
+
+    reference = mark(finding.base_rate)
+    # Shares rise from zero. The axis of means need not start there, so they reach out from the overall mean.
+    origin = 0.0 if of_shares else reference.at
 
     def band(one: Estimate) -> Band:
+        digits = next((n for n in range(axis.digits, 9) if amount(one.low, n) != amount(one.high, n)), axis.digits)
         value = mark(one.value) if one.rows and math.isfinite(one.value) else None
-        return Band(one.label, counted(one.rows, unit(finding)), value, mark(one.low), mark(one.high))
+        high = 1.0 if of_shares and one.high > 0.999 else one.high  # rather than a string of nines
+        start, end = sorted([origin, axis.place(one.value)])
+        # What is expected of some baskets, given their sizes, says nothing about the others.
+        referred = noun == "row" or one is estimates[0]
+        interval = mark(one.low, digits), mark(high, digits)
+        return Band(one.label, counted(one.rows, noun), value, *interval, start, round(end - start, 2), referred)
 
+    measure = _measure(finding.outcome, noun)
+    if noun == "row" and estimates[0].rows < finding.count:
+        measure += ", in the rows tested"
+    meaning = "Expected for their sizes" if noun == "basket" else "Overall"
     ticks = [Mark(f"{amount(100 * at)}%" if of_shares else _brief(at, axis), axis.place(at)) for at in axis.ticks]
-    measure = _measure(finding.outcome, unit(finding))
-    return Comparison(measure, of_shares, list(map(band, estimates)), mark(finding.base_rate), ticks)
+    return Comparison(measure, list(map(band, estimates)), reference, meaning, ticks)
 
 
 def _brief(tick: float, axis: Axis) -> str:
@@ -105,5 +134,5 @@ def _measure(outcome: Outcome, noun: str) -> str:
     if outcome.event is None:
         return f"Mean {outcome.column}"
     if all(isinstance(test, Has) for test in outcome.event.tests):
-        return f"Share of {noun}s with {listing(outcome.event.about)}"
+        return f"Share of {noun}s that hold {listing(outcome.event.about)}"
     return f"Share of {noun}s where {outcome.event.words()}"

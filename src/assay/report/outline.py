@@ -24,9 +24,17 @@ class Section:
     frame: pl.DataFrame
     shown: bool  # the reader should see its rows without asking
 
+    @property
+    def of_patterns(self) -> bool:
+        return set(self.frame.columns) == _FINDING_COLUMNS
+
+    @property
+    def size(self) -> str:
+        return counted(self.frame.height, "pattern" if self.of_patterns else "row")
+
     def sentences(self, most: int) -> Excerpt | None:
         """Its first rows in words, if they are patterns that are told by their `text`."""
-        told = "text" in self.frame.columns and (self.shown or set(self.frame.columns) == _FINDING_COLUMNS)
+        told = "text" in self.frame.columns and (self.shown or self.of_patterns)
         return excerpt(self.frame.select("text"), most) if told else None
 
 

@@ -12,7 +12,7 @@ from assay.core.result import Result
 from assay.core.words import counted
 from assay.report import outline
 from assay.report.cells import excerpt, printable
-from assay.report.charts import chart_of
+from assay.report.charts import charts_of
 
 _PAGE_ROWS = 500
 _NOTEBOOK_ROWS = 30
@@ -42,7 +42,7 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(outline=outline, excerpt=excerpt, chart_of=chart_of, counted=counted)
+    environment.globals.update(outline=outline, excerpt=excerpt, charts_of=charts_of, counted=counted)
     environment.filters["printable"] = printable
     return environment
 

@@ -134,7 +134,8 @@ def _result(document: dict[str, Any]) -> Result:
     _check(document, complete=bool, notes=list)
     _check(summary, captions=dict, shown=list)
     _check(provenance, settings=dict)
-    for part in [*findings, *(estimate for finding in findings for estimate in finding.estimates)]:
+    parts: list[Any] = [*findings, *(estimate for finding in findings for estimate in finding.estimates)]
+    for part in parts:
         _check(vars(part), **{field.name: _ACCEPTED.get(field.type, object) for field in fields(part)})
     return Result(
         _frame(document["rows"], schemas["rows"]),

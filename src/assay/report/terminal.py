@@ -12,7 +12,6 @@ from typing import TextIO
 from rich.cells import cell_len, chop_cells
 
 from assay.core.result import Result
-from assay.core.words import counted
 from assay.report import outline
 from assay.report.cells import Column, Excerpt, excerpt
 from assay.report.cells import printable as printable
@@ -79,8 +78,7 @@ class _Screen:
     def section(self, section: outline.Section) -> list[str]:
         caption = section.caption or f"{section.title}."
         if not section.shown:
-            size = counted(section.frame.height, "row")
-            return self.prose(f"{caption} ({size}; see {self.whole(section.name)})", _FAINT)
+            return self.prose(f"{caption} ({section.size}; see {self.whole(section.name)})", _FAINT)
         lines = self.prose(caption, _YELLOW)
         if (sentences := section.sentences(_ROWS)) is None:
             return lines + self.table(excerpt(section.frame, _ROWS), section.name)
