@@ -18,10 +18,10 @@ from assay.core.bits import prefetch
 from assay.core.kernel import kernel
 from assay.core.lists import Vocabulary
 from assay.core.threads import in_parallel
+from assay.patterns.limits import SHORT
 from assay.patterns.projection import Cells
 
 HEADER = 3
-SHORT = 8  # a set costs as much as this many items, or as its own items if they are more
 _HUGE = 2.0**40  # past every limit, yet safe to add up
 _BLOCK = 200_000  # items that one call writes
 Value = TypeVar("Value", bound=np.generic)

@@ -1,7 +1,7 @@
 """Runs the search for frequent itemsets on every thread, within a limit."""
 
 from itertools import pairwise
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from assay.core.baskets import Baskets
 from assay.core.errors import AssayError
 from assay.core.threads import in_parallel
-from assay.patterns.families import SHORT, Families
+from assay.patterns.families import Families
 from assay.patterns.lattice import LEVEL, STATE, Shared, Stack, search
+from assay.patterns.limits import LIMIT, SHORT, Kind
 from assay.patterns.projection import END, ENTRY, Cells, merge_rows
 
-LIMIT = 5_000_000
-Kind = Literal["all", "closed", "maximal"]
 _BATCHES = 48  # of tasks; not set by the number of threads, which must not change the result
 _STEPS_PER_SET = 4_000  # the work that the limit allows for each set, on small data
 _GROWING = ("entries", "cells", "bits", "families")

@@ -1,1 +1,99 @@
 """The verbs that count what occurs often."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
+
+from assay.core.options import ADVANCED, Names, Range, Shared, Source
+from assay.patterns.limits import LIMIT, SHORT, Kind, Measure
+from assay.verbs.registry import verb
+
+if TYPE_CHECKING:
+    from assay.core.baskets import Baskets
+    from assay.core.result import Result
+
+MinSupport = Annotated[
+    float | None,
+    "The least share of baskets that must hold all the items, such as 0.01 for 1%.",
+    Range(0, 1, "it is a share, such as 0.01 for 1%, and --min-count takes a number of baskets"),
+]
+MinCount = Annotated[int | None, "The least number of baskets that must hold all the items.", Range(1)]
+Bins = Annotated[int | None, "In a table, about how many bins each column of numbers gets.", Range(2, 100), ADVANCED]
+Limit = Annotated[
+    int,
+    f"Stop at this many results; one of over {SHORT} items counts for more. The default keeps memory under 2 GB.",
+    Range(1, 10**9),
+    ADVANCED,
+]
+
+
+@verb
+def itemsets(
+    source: Source,
+    *,
+    min_support: MinSupport = None,
+    min_count: MinCount = None,
+    top: Annotated[int | None, "List only this many of the most frequent sets; needs no threshold.", Range(1)] = None,
+    kind: Annotated[
+        Kind, "All frequent sets, those with no superset of the same count, or those with no frequent superset."
+    ] = "all",
+    max_size: Annotated[int | None, "The most items in a set.", Range(1)] = None,
+    bins: Bins = None,
+    limit: Limit = LIMIT,
+    **options: Unpack[Shared],
+) -> "Result":
+    """List the sets of items that many baskets hold, most frequent first.
+
+    In a table each row is a basket of `column=value` items, with numbers in bins. With neither a threshold nor
+    `top`, the 100 most frequent sets are listed.
+    """
+    from assay.patterns.itemsets import itemsets_in
+    from assay.patterns.thresholds import given_count
+
+    baskets = _baskets(source, bins, options)
+    return itemsets_in(baskets, given_count(baskets, min_support, min_count), top, kind, max_size, limit)
+
+
+@verb
+def rules(
+    source: Source,
+    *,
+    min_support: MinSupport = None,
+    min_count: MinCount = None,
+    min_confidence: Annotated[
+        float,
+        "The least share of the baskets with the antecedent that also hold the consequent.",
+        Range(0, 1, "it is a share, such as 0.8 for 80%"),
+    ] = 0.5,
+    min_lift: Annotated[float, "The least ratio of the confidence to the consequent's own support.", Range(0)] = 0,
+    antecedent: Annotated[Names | None, "Allow only these items, or these columns' items, on the left."] = None,
+    consequent: Annotated[Names | None, "Allow only these items, or these columns' items, on the right."] = None,
+    order: Annotated[Measure, "The measure that ranks the rules."] = "lift",
+    top: Annotated[int | None, "List only this many of the best rules.", Range(1)] = None,
+    redundant: Annotated[bool, "Keep the rules that are no more confident than a simpler one."] = False,
+    max_size: Annotated[int | None, "The most items in a rule, on both sides together.", Range(2)] = None,
+    max_consequent: Annotated[int, "The most items on the right.", Range(1), ADVANCED] = 1,
+    bins: Bins = None,
+    limit: Limit = LIMIT,
+    **options: Unpack[Shared],
+) -> "Result":
+    """List association rules: baskets that hold the antecedent tend to hold the consequent.
+
+    Without a support, one is chosen and told. The rules describe this data and are not tested against chance;
+    `discover` finds the few that hold up.
+    """
+    from assay.patterns.rules import rules_in
+    from assay.patterns.ruleset import Criteria
+    from assay.patterns.thresholds import given_count
+
+    baskets = _baskets(source, bins, options)
+    wanted = Criteria(min_confidence, min_lift, max_consequent, redundant, order, top)
+    count = given_count(baskets, min_support, min_count)
+    return rules_in(baskets, wanted, count, antecedent or (), consequent or (), max_size, limit)
+
+
+def _baskets(source: Any, bins: int | None, options: Shared) -> "Baskets":
+    from assay.core.baskets import Baskets
+    from assay.core.itemize import BINS
+    from assay.sources.reading import read_source
+
+    data = read_source(source, options)
+    return data if isinstance(data, Baskets) else Baskets.of(data, bins=bins or BINS)

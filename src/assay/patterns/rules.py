@@ -1,0 +1,145 @@
+"""Association rules as a Result."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from assay.core.baskets import Baskets
+from assay.core.itemize import known_names
+from assay.core.result import Result
+from assay.core.words import counted, listing, percent
+from assay.patterns.families import Families
+from assay.patterns.implications import ANTECEDENT, CONSEQUENT
+from assay.patterns.limits import LIMIT
+from assay.patterns.mining import frequent_sets
+from assay.patterns.ruleset import Criteria, Rules, rules_among
+from assay.patterns.thresholds import lowest_that_fits, share_words, unit
+
+_CHOSEN_SETS = 100_000  # a chosen threshold gives at most this many frequent sets
+Items = NDArray[np.bool_]  # one flag for each code
+
+
+def rules_in(
+    baskets: Baskets,
+    wanted: Criteria,
+    min_count: int | None = None,
+    antecedent: Sequence[str] = (),
+    consequent: Sequence[str] = (),
+    max_size: int | None = None,
+    limit: int = LIMIT,
+) -> Result:
+    """`antecedent` and `consequent` name the items or columns that a side may hold; without names it may hold any."""
+    left, right = _named(baskets, antecedent), _named(baskets, consequent)
+    floor = min_count or _sensible_count(baskets, left, right)
+    useful = (left | right) & _companions(baskets, left, floor) & _companions(baskets, right, floor)
+    narrow = baskets if useful.all() else baskets.keeping(useful)
+    notes, cuts = [], []
+    if min_count is None:
+        budget = min(_CHOSEN_SETS, limit)
+        found = lowest_that_fits(narrow, "all", max_size, floor=floor, enough=max(budget // 2, 1), limit=budget)
+        if len(found) <= len(found.names) and found.min_count > floor:  # even the commonest sets are too many
+            found = _shortest_sets(narrow, found.min_count - 1, max_size, limit)
+        notes.append(f"No support was given, so one was chosen: --min-count {found.min_count}.")
+    else:
+        found = _shortest_sets(narrow, min_count, max_size, limit)
+    sides = (left * ANTECEDENT + right * CONSEQUENT).astype(np.uint8)[useful]
+    rules = rules_among(found, len(baskets), sides, wanted, limit)
+
+    if reach := _reach(found, rules, max_size):
+        cuts.append(
+            f"The search stopped at its limit of {limit:,} sets or rules, and covers only {reach}. Try a higher "
+            "threshold, --consequent, --max-size, a higher --limit, or the closed sets of `itemsets --kind closed`."
+        )
+    elif found.longer:
+        cuts.append(f"Sets of more than {max_size} items are frequent too; --max-size left out their rules.")
+    if rules.redundant:
+        notes.append(
+            f"Left out {counted(rules.redundant, 'rule')} no more confident than a simpler one, or than the "
+            "consequent is common; --redundant keeps them."
+        )
+    if rules.rows.is_empty() and rules.nearest:
+        notes.append(f"The best confidence at this support is {percent(rules.nearest)}; lower --min-confidence.")
+    elif rules.rows.is_empty() and not rules.redundant and not reach:
+        notes.append(_shortage(baskets, left, right, found.min_count))
+
+    size = len(rules.rows)
+    which = counted(size, "rule") if size else "Found no rule"
+    if size == wanted.top:
+        which = f"The top {which if size > 1 else 'rule'}"
+    summary = {
+        "headline": f"{which} with a confidence of {100 * wanted.min_confidence:.6g}% or more"
+        f"{f' and a lift of {wanted.min_lift:g} or more' if wanted.min_lift else ''}, "
+        f"in at least {share_words(baskets, found.min_count)}{f', by {wanted.order}' if size else ''}.",
+        "rules": size,
+        "redundant": rules.redundant,
+        "min_count": found.min_count,
+        "min_confidence": wanted.min_confidence,
+        "baskets": len(baskets),
+        "items": len(baskets.items),
+    }
+    return Result(rules.rows, summary=summary, notes=(*baskets.notes, *notes, *cuts), complete=not cuts)
+
+
+def _named(baskets: Baskets, names: Sequence[str]) -> Items:
+    if not names:
+        return np.ones(len(baskets.items), np.bool_)
+    items = baskets.items.to_list()
+    columns = items if baskets.tests is None else [baskets.tests[item].column for item in items]
+    chosen = set(known_names(names, [*items, *columns], "item" if baskets.tests is None else "item or column"))
+    return np.array([item in chosen or column in chosen for item, column in zip(items, columns, strict=True)])
+
+
+def _sensible_count(baskets: Baskets, *sides: Items) -> int:
+    """The lowest threshold worth choosing: 0.1% and 10 baskets, or less where a side has only rare items."""
+    commonest = min(int(baskets.counts[side].max(initial=0)) for side in sides)
+    return max(2, min(max(10, len(baskets) // 1000), commonest // 10))
+
+
+def _companions(baskets: Baskets, side: Items, min_count: int) -> Items:
+    """The items that are often enough in a basket with one of these to be in a rule."""
+    if side.all():
+        return side
+    holds = np.diff(np.concatenate([[0], side[baskets.codes].cumsum()])[baskets.offsets]) > 0
+    return np.bincount(baskets.codes[holds.repeat(baskets.sizes)], minlength=len(side)) >= min_count
+
+
+def _shortest_sets(baskets: Baskets, min_count: int, max_size: int | None, limit: int) -> Families:
+    """The frequent sets or, if they are too many, those up to the largest size that fits: short rules matter most."""
+    if (found := frequent_sets(baskets, min_count, "all", max_size, limit)).within_limit:
+        return found
+    found = frequent_sets(baskets, min_count, "all", 2, limit)
+    while found.within_limit and found.longer and found.max_size + 1 != max_size:
+        if not (larger := frequent_sets(baskets, min_count, "all", found.max_size + 1, limit)).within_limit:
+            break
+        found = larger
+    return found
+
+
+def _reach(found: Families, rules: Rules, max_size: int | None) -> str | None:
+    """The rules that were looked for, if the limit kept out others."""
+    among = "" if found.within_limit else f" among the {counted(found.searched, 'commonest item')}"
+    if rules.cut_size == 2:
+        return f"the most frequent rules of 2 items{among}"
+    if rules.cut_size:
+        return f"the rules of up to {rules.cut_size - 1} items and the most frequent ones of {rules.cut_size}"
+    if among or (found.longer and found.max_size != max_size):
+        return f"the rules of up to {found.max_size} items{among}"
+    return None
+
+
+def _shortage(baskets: Baskets, left: Items, right: Items, min_count: int) -> str:
+    """Why there was no rule to judge."""
+    for side in (left, right):
+        if not side.all() and (most := baskets.counts[side].max()) < min_count:
+            names = listing(baskets.items.filter(side), "or", most=3)
+            return f"The best support of {names} is {share_words(baskets, int(most))}; lower the threshold."
+    best = bisect_left(
+        range(1, len(baskets) + 1), True, key=lambda count: not frequent_sets(baskets, count, "all", 1).longer
+    )
+    if best == 0:
+        return f"No {unit(baskets)} holds two items."
+    if best < min_count:
+        return f"The best support of any two items is {share_words(baskets, best)}; lower the threshold."
+    return "No frequent set gives a rule with the sides and the lift that were asked for."
