@@ -149,7 +149,9 @@ class Condition:
     @classmethod
     def from_data(cls, data: list[Mapping[str, Any]]) -> Self:
         def test_of(record: Mapping[str, Any]) -> Test:
-            fields = {key: tuple(value) if isinstance(value, list) else value for key, value in record.items()}
+            fields: dict[str, Any] = {
+                key: tuple(value) if isinstance(value, list) else value for key, value in record.items()
+            }
             test: Test = _TESTS[fields.pop("test")](**fields)
             return test
 

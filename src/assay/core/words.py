@@ -38,5 +38,5 @@ def exact(value: float) -> str:
 def percent(share: float) -> str:
     """A share, with decimals only near 0 and 100%, where rounding would turn `rarely` into `never`."""
     gap = 100 * min(share, 1 - share)
-    decimals = 0 if gap >= 9.95 or gap <= 0 else max(1, -math.floor(math.log10(gap)))
+    decimals = 0 if gap <= 0 or (gap >= 1 and share >= 0.0995) else max(1, -math.floor(math.log10(gap)))
     return f"{100 * share:.{decimals}f}%"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,13 +23,22 @@ from assay.evidence.intervals import mean_interval, share_interval
 _RANK_BINS = 64
 
 
-class Measured(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Measured:
     """An outcome in each row."""
 
     known: NDArray[np.bool_]
     values: NDArray[np.float64]
     scores: NDArray[np.float64]  # what is tested: 0 or 1, or the rank, so that a few extreme values prove nothing
     step: float  # the largest gap between neighbouring scores
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.scores.mean(where=self.known))
+
+    @cached_property
+    def deviation(self) -> float:
+        return float(self.scores.std(where=self.known))
 
 
 class Verdict(NamedTuple):

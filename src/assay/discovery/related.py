@@ -23,7 +23,7 @@ def relate_columns(table: Table, columns: list[str], top: int, seed: int) -> Har
     study = Study.of(table, columns, seed)
     opening = f"{counted(len(table), 'row')}, {counted(table.frame.width, 'column')}."
     harvest = Harvest(len(table), "row", opening, tried=len(columns) * (len(columns) - 1) // 2)
-    found = find_dependences(study.coded, most=max(5 * top, 100))
+    found = find_dependences(study.coded, max(5 * top, 100), study.strictness)
     verdicts = {verdict.candidate: verdict for verdict in study.jury.confirm([link.candidate for link in found.links])}
     links = [link for link in found.links if link.candidate in verdicts]
     findings = [

@@ -18,7 +18,7 @@ from assay.evidence.candidate import Candidate
 from assay.evidence.split import drawn
 
 # Below this many rows, or this many cases of a rare outcome, a split wastes more than a full correction costs.
-_SPLIT_ROWS, _SPLIT_CASES = 3000, 300
+_SPLIT_ROWS, _SPLIT_CASES = 10_000, 500
 _SEARCH_ROWS, _SEARCH_CASES = 60_000, 2000  # a search gains little from more
 
 
@@ -50,6 +50,11 @@ class Study:
         searched = Table(table.frame.filter(seen), table.roles)
         return cls(table, searched, Coded.of(searched, columns, int(np.clip(len(searched) // 40, 12, 40))), jury)
 
+    @property
+    def strictness(self) -> float:
+        """A search may be bolder when fresh rows will judge it."""
+        return 0.7 if self.jury.unseen else 1.0
+
     def notes(self) -> list[str]:
         if not self.jury.unseen:
             return []
@@ -74,7 +79,7 @@ class Study:
                 jury.estimate(wording.failing(condition, index), outcome, jury.cover(wider) & ~inside, miss)
                 for index, wider in enumerate(generalisations(condition))
             ]
-        excess = abs(own.value - base) * count * own.rows / max(np.count_nonzero(inside), 1)
+        excess = abs(own.value - base) * count * own.rows / max(int(np.count_nonzero(inside)), 1)
         detail = (
             f"{wording.subject(outcome)} {wording.with_interval(outcome, own, base)} against "
             f"{wording.level(outcome, base, own.value)} overall; {counted(count, 'row')}"

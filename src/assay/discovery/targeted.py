@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from assay.core.condition import Condition, OneOf, spelled
 from assay.core.errors import AssayError
@@ -17,11 +18,12 @@ from assay.discovery.confirm import measure
 from assay.discovery.harvest import TOO_FEW, Harvest
 from assay.discovery.study import Study
 from assay.evidence.candidate import Candidate
+from assay.patterns.beam import overlaps
 from assay.patterns.subgroups import SubgroupSearch
 
 _MOST_CLASSES = 50
 _FEWEST_CASES = 5
-_MOST_OVERLAP = 1 / 3  # of two findings' rows (Jaccard)
+_SLIGHT = 0.15  # of a standard deviation
 _POSITIVE = {"yes", "y", "true", "t", "1", "positive"}
 
 
@@ -31,7 +33,7 @@ def explain_target(table: Table, columns: list[str], target: str, top: int, seed
     study = Study.of(table, columns, seed, cases, searchable=known.to_series().fill_null(False).to_numpy())
     harvest = Harvest(len(table), "row", _opening(table, outcomes), notes=notes, summary={"target": target})
 
-    search = SubgroupSearch(study.coded)
+    search = SubgroupSearch(study.coded, study.strictness)
     verdicts = study.jury.confirm(_proposed(study, search, outcomes, max(top, 20)))
     distinct, repeats = _without_repeats(study, [study.finding("subgroup", verdict) for verdict in verdicts])
     harvest.findings, harvest.more, harvest.tried = distinct[:top], distinct[top:] + repeats, search.tried
@@ -93,18 +95,28 @@ def _proposed(study: Study, search: SubgroupSearch, outcomes: list[Outcome], wan
 
 
 def _without_repeats(study: Study, findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """The findings by score, apart from those that mostly select the rows of a better one."""
+    """The findings by score, apart from those that are slight or mostly select the rows of a better one."""
     distinct: list[Finding] = []
-    covers, repeats, seen = [], [], set()
-    for finding in sorted(findings, key=lambda finding: -finding.score):
-        if (finding.condition, finding.outcome) in seen:
-            continue
-        seen.add((finding.condition, finding.outcome))
-        cover = np.packbits(study.jury.cover(finding.condition))
-        rivals = (other for kept, other in zip(distinct, covers, strict=True) if kept.outcome == finding.outcome)
-        if any(np.bitwise_count(cover & o).sum() > _MOST_OVERLAP * np.bitwise_count(cover | o).sum() for o in rivals):
-            repeats.append(finding)
-        else:
+    covers: dict[Outcome, list[NDArray[np.uint8]]] = {}
+    repeats, seen = [], set()
+    findings = sorted(findings, key=lambda finding: -finding.score)
+    for finding in findings:
+        cover, others = study.jury.cover(finding.condition), covers.setdefault(finding.outcome, [])
+        if not overlaps(cover, others) and not _is_slight(study, finding, findings[0]):
             distinct.append(finding)
-            covers.append(cover)
+            others.append(np.packbits(cover))
+        elif (finding.condition, finding.outcome) not in seen:
+            repeats.append(finding)
+        seen.add((finding.condition, finding.outcome))
     return distinct, repeats
+
+
+def _is_slight(study: Study, finding: Finding, best: Finding) -> bool:
+    """Whether an effect is small both in itself and beside the best one: with enough rows, anything is certain."""
+
+    def size(of: Finding) -> float:
+        measured = study.jury.measured(of.outcome)
+        inside = measured.scores.compress(measured.known & study.jury.cover(of.condition))
+        return abs(float(inside.mean()) - measured.mean) / measured.deviation
+
+    return size(finding) < min(_SLIGHT, size(best) / 4)

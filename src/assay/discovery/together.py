@@ -4,6 +4,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 from assay.core.baskets import Baskets
@@ -41,7 +42,7 @@ def associate_items(baskets: Baskets, top: int) -> Harvest:
     harvest.at_least = considered in (len(together), len(apart))
     if not listed and len(baskets) < TOO_FEW:
         guesses = (pair for pair in Cooccurrence(baskets, strictness=0).pairs(together=True) if pair.count > 1)
-        harvest.untested = [_finding(baskets, pair._replace(cost=0.0)) for pair in islice(guesses, top)]
+        harvest.untested = [_finding(baskets, replace(pair, cost=0.0)) for pair in islice(guesses, top)]
     return harvest
 
 
@@ -72,7 +73,8 @@ def _finding(baskets: Baskets, meeting: Meeting) -> Finding:
     def estimate(label: str, hits: int, rows: int) -> Estimate:
         return Estimate(label, rows, hits / max(rows, 1), *share_interval(hits, rows, miss))
 
-    own = estimate(f"Baskets with {listing(others)}", meeting.count, meeting.trials)
+    rest = listing(others) if len(others) < 3 else f"the first {len(others)}"
+    own = estimate(f"Baskets with {rest}", meeting.count, meeting.trials)
     elsewhere = int(baskets.counts[meeting.items[-1]]) - meeting.count, len(baskets) - meeting.trials
     together = meeting.count > meeting.expected
     expected = "fewer than 1" if meeting.expected < 1 else amount(meeting.expected, 2)
@@ -84,7 +86,7 @@ def _finding(baskets: Baskets, meeting: Meeting) -> Finding:
         about=tuple(names),
         title=f"{listing(names)} {'go together' if together else 'avoid each other'}",
         detail=(
-            f"{held}, against {expected} expected. Of the {meeting.trials:,} with {listing(others)}, "
+            f"{held}, against {expected} expected. Of the {meeting.trials:,} with {rest}, "
             f"{wording.with_interval(outcome, own, meeting.chance)} have {last}, against "
             f"{wording.level(outcome, meeting.chance, own.value)} for baskets of their sizes."
         ),

@@ -19,7 +19,11 @@ def level(outcome: Outcome, value: float, beside: float | None = None) -> str:
 
 
 def with_interval(outcome: Outcome, estimate: Estimate, beside: float | None = None) -> str:
-    low, high = level(outcome, estimate.low, estimate.high), level(outcome, estimate.high, estimate.low)
+    bounds = estimate.low, estimate.high
+    if outcome.event is not None:  # rounded outwards, rather than to a string of nines
+        bounds = (0.0 if estimate.low < min(1e-3, estimate.high / 100) else estimate.low), estimate.high
+        bounds = bounds[0], (1.0 if estimate.high > 0.999 else estimate.high)
+    low, high = level(outcome, *bounds), level(outcome, *reversed(bounds))
     span = f"{low} to {high}" if estimate.low < 0 else f"{low.removesuffix('%')}–{high}"
     return f"{level(outcome, estimate.value, beside)} ({span})"
 

@@ -75,5 +75,5 @@ def p_value(excess: float, variance: float, skew: float, step: float) -> float:
 def split_strata(strata: NDArray[np.int32], by: NDArray[np.bool_] | NDArray[np.uint8]) -> NDArray[np.int32]:
     """Strata whose rows also agree in `by`, numbered without gaps."""
     finer = strata * np.int32(int(by.max(initial=0)) + 1) + by
-    numbers = (np.bincount(finer) > 0).cumsum(dtype=np.int32) - np.int32(1)
+    numbers: NDArray[np.int32] = (np.bincount(finer) > 0).cumsum(dtype=np.int32) - np.int32(1)
     return numbers.take(finer)

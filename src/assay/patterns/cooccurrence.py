@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,8 @@ _TRIES = 4  # items tried for each step of a set's growth
 _STEPS_A_TASK = 5_000_000
 
 
-class Meeting(NamedTuple):
+@dataclass(frozen=True, order=True)
+class Meeting:
     """A set of items. The last is the outcome, which is counted in the baskets that hold the others."""
 
     items: tuple[int, ...]
@@ -88,7 +90,7 @@ def _surprising_pairs(
         other = 0
         while other < item and expected_pair(margins, item, other) > bar * (1 - margins.fitted[other] / len(offsets)):
             other += 1
-        partners = list(range(other))
+        partners: list[Any] = list(range(other))
         for basket in baskets:
             for at in range(offsets[basket], offsets[basket + 1]):
                 if codes[at] >= item:
@@ -145,7 +147,7 @@ class Cooccurrence:
         steps = self._starts[1:] * float((self._sizes**2).sum() / len(baskets.codes))
         bounds = [0, *(np.flatnonzero(np.diff(steps // _STEPS_A_TASK)) + 1).tolist(), len(baskets.counts)]
         arrays = (baskets.offsets, baskets.codes, self._starts, self._holders, self._margins)
-        tasks = list(zip(bounds, bounds[1:], strict=False))
+        tasks = list(pairwise(bounds))
         parts = in_parallel(lambda items: np.array(_surprising_pairs(*arrays, items, least)), tasks, "Testing pairs")
         found = np.concatenate([part.reshape(-1, 4) for part in parts])
         rarer, commoner, count = found[:, :3].T.astype(np.int64)
@@ -221,4 +223,4 @@ class Cooccurrence:
             views.append(Meeting((*rest, item), count, expected, len(sizes), chance, p, cost))
             if p > ALPHA or special.kl_div(len(sizes), self._expected(rest)) >= views[-1].score:
                 return None
-        return min(views, key=lambda view: view.trials)._replace(p=max(view.p for view in views))
+        return replace(min(views, key=lambda view: view.trials), p=max(view.p for view in views))

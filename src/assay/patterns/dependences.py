@@ -102,10 +102,10 @@ def _claims(coded: Coded, space: Space, given: int, told: int, strictness: float
         favour = (1.0, 0.9 if outcome.event is None else 0.0)
         goal = goal_of(scores[known], np.zeros(rows, np.int32), favour, strictness)
         own = alone._replace(codes=np.ascontiguousarray(alone.codes[:, known]))
-        found = best_additions(own, goal, np.ones(rows, np.bool_), 1.0)
+        choice = math.log((len(coded.levels) - 1) * len(outcomes) * (2 if outcome.event is None else 1))
+        found = best_additions(own, goal, np.ones(rows, np.bool_), 1.0, choice)
         side = int(found.values[0].argmax())
         if found.values[0, side] > -np.inf:
-            choice = math.log((len(coded.levels) - 1) * len(outcomes) * (2 if outcome.event is None else 1))
             condition = Condition((coded.levels[given].test(np.flatnonzero(found.members[0, side]).tolist()),))
             candidate = Candidate(condition, outcome, 1 - 2 * side, float(found.costs[0, side]) + choice)
-            yield float(found.values[0, side]) - choice * strictness / 2, candidate
+            yield float(found.values[0, side]), candidate

@@ -30,8 +30,7 @@ class Goal(NamedTuple):
     scores: NDArray[np.float32]  # the score less its mean
     variance: float  # of the residuals
     skew: float  # their third moment over their variance
-    fewest: float  # rows in a subgroup
-    most: float
+    fewest: float  # rows in a subgroup, and outside it
     favour: NDArray[np.float64]  # the weight of a higher and of a lower outcome
     strictness: float  # what a cost counts for
 
@@ -39,8 +38,7 @@ class Goal(NamedTuple):
 class Additions(NamedTuple):
     """The best test of each column (first axis), for a higher and a lower outcome (second axis)."""
 
-    values: NDArray[np.float64]  # the gain of the subgroup with that test, discounted, less the test's cost
-    gains: NDArray[np.float64]
+    values: NDArray[np.float64]  # the worth of the subgroup with that test
     costs: NDArray[np.float64]
     discounts: NDArray[np.float64]
     members: NDArray[np.bool_]  # the codes that pass it
@@ -52,17 +50,26 @@ def gain(goal: Goal, rows: float, residual: float, score: float, side: int) -> f
     """Roughly minus the log of a subgroup's p-value (Bernstein's bound), beyond earlier ones and on its own."""
     sign = 1 - 2 * side
     excess = min(sign * residual, sign * score)
-    if excess <= 0 or rows < goal.fewest or rows > goal.most:
+    if excess <= 0 or min(rows, len(goal.scores) - rows) < goal.fewest:
         return 0.0
     spread = rows * (1 - rows / len(goal.scores)) * goal.variance
     return float(goal.favour[side] * excess * excess / (2 * spread + max(sign * goal.skew, 0.0) * excess * 2 / 3))
 
 
 @kernel
-def best_additions(space: Space, goal: Goal, inside: NDArray[np.bool_], discount: float) -> Additions:
-    """Tries every test on the rows `inside`. Below the root, a test must set its rows apart from the rest."""
+def worth(goal: Goal, rows: float, gained: float, cost: float) -> float:
+    """Positive when a gain pays its cost. Of two subgroups that are as certain, the sharper is worth more."""
+    return (gained - cost * goal.strictness) * (1 - rows / len(goal.scores))
+
+
+@kernel
+def best_additions(space: Space, goal: Goal, inside: NDArray[np.bool_], discount: float, charge: float) -> Additions:
+    """Tries every test on the rows `inside`, whose own tests bring a discount and a charge.
+
+    Below the root, a test must set its rows apart from the other rows inside.
+    """
     columns = len(space.sizes)
-    values, gains = np.full((columns, 2), -np.inf), np.zeros((columns, 2))
+    values = np.full((columns, 2), -np.inf)
     costs, discounts = np.zeros((columns, 2)), np.zeros((columns, 2))
     members = np.zeros((columns, 2, 256), np.bool_)
 
@@ -90,9 +97,9 @@ def best_additions(space: Space, goal: Goal, inside: NDArray[np.bool_], discount
             histogram[code, 1] += residuals[at]
             histogram[code, 2] += scores[at]
 
-        # Every test is a run of codes in this order: bins as they are, categories by their mean residual.
+        # Every test is a run of codes in this order: bins as they are, categories by their mean score.
         for code in range(size + 1):
-            at, key = code, histogram[code, 1] / (histogram[code, 0] + goal.fewest)
+            at, key = code, histogram[code, 2] / (histogram[code, 0] + goal.fewest)
             while code < size and not space.ordered[column] and at > 0 and keys[at - 1] < key:
                 order[at], keys[at] = order[at - 1], keys[at - 1]
                 at -= 1
@@ -124,18 +131,17 @@ def best_additions(space: Space, goal: Goal, inside: NDArray[np.bool_], discount
                 tried += 1
                 gained = gain(goal, held, residual, score, side)
                 cost = space.costs[column, slot]
-                value = gained * discount * plain - cost * goal.strictness
+                value = worth(goal, held, gained * discount * plain, charge + cost)
                 if gained == 0 or held == count or not value > values[column, side]:
                     continue
                 if count < len(inside):
                     own = (1 - 2 * side) * (score - held * total / count)
                     if own <= 0 or own * own < 2 * held * (1 - held / count) * goal.variance * cost * goal.strictness:
                         continue
-                values[column, side], gains[column, side] = value, gained
-                costs[column, side], discounts[column, side] = cost, plain
+                values[column, side], costs[column, side], discounts[column, side] = value, cost, plain
                 for at in range(size + 1):
                     members[column, side, order[at]] = first <= at < end
-    return Additions(values, gains, costs, discounts, members, tried)
+    return Additions(values, costs, discounts, members, tried)
 
 
 @kernel

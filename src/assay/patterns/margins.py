@@ -58,9 +58,9 @@ def with_item(chances: NDArray[np.float64], weight: float, ratios: NDArray[np.fl
 
 def fit_margins(baskets: Baskets) -> Margins:
     """Scales the weights until every item is expected as often as it occurs. Items of one count share a weight."""
-    by_size = np.bincount(baskets.sizes)
-    largest = min(len(baskets.counts), 2 * len(by_size) + 30)
-    by_size = np.pad(by_size, (0, largest + 1 - len(by_size))).astype(np.float64)
+    sizes = baskets.sizes
+    largest = min(len(baskets.counts), 2 * int(sizes.max()) + 30)
+    by_size = np.bincount(sizes, minlength=largest + 1).astype(np.float64)
     counts, kinds = np.unique(baskets.counts, return_inverse=True)
     room = by_size[1:].sum() + 1e-6  # so that an item in every basket has a finite weight
     weights, certain = counts / (room - counts), np.ones(largest + 1)

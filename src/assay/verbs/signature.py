@@ -76,7 +76,7 @@ def _parameter(name: str, annotation: Any, default: Any, shared: bool) -> Parame
 @cache
 def parameters(function: Callable[..., Any]) -> dict[str, Parameter]:
     """A function's own parameters, then the shared options that its `**options` stands for."""
-    found = {}
+    found: dict[str, Parameter] = {}
     for name, declared in inspect.signature(inspect.unwrap(function)).parameters.items():
         if declared.kind is declared.VAR_KEYWORD:
             shared = get_type_hints(get_args(declared.annotation)[0], include_extras=True)

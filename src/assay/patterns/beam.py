@@ -1,0 +1,147 @@
+"""The search for one subgroup."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from assay.patterns.histograms import Additions, Goal, Space, best_additions, gain, worth
+from assay.patterns.space import LENGTH_SHARES, condition_cost, length_cost
+
+MOST_OVERLAP = 1 / 3  # of two subgroups' rows (Jaccard)
+_WIDTH = 5
+_POLISHED = 2  # of the beam's best, as one may lose a test on closer inspection
+_SHORTER = 0.9  # a further test has to add this much of the gain, however many rows there are
+
+
+class Part(NamedTuple):
+    """One test."""
+
+    column: int
+    members: bytes  # a flag for each code
+    cost: float = 0.0
+    discount: float = 1.0
+
+
+Parts = tuple[Part, ...]  # by column
+
+
+class Node(NamedTuple):
+    parts: Parts
+    side: int  # 0 for a higher outcome, 1 for a lower
+    value: float
+
+
+def less_one(parts: Parts) -> list[Parts]:
+    return [parts[:index] + parts[index + 1 :] for index in range(len(parts))]
+
+
+def overlaps(cover: NDArray[np.bool_], others: Sequence[NDArray[np.uint8]]) -> bool:
+    """Whether these rows are much the same as those of any of the others, which are packed into bits."""
+    if not others:
+        return False
+    own, theirs = np.packbits(cover), np.array(others)
+    return bool((np.bitwise_count(own & theirs).sum(1) > MOST_OVERLAP * np.bitwise_count(own | theirs).sum(1)).any())
+
+
+@dataclass(eq=False)
+class Beam:
+    space: Space
+    goal: Goal
+    earlier: Sequence[NDArray[np.uint8]]  # the packed rows of the subgroups so far
+    covers: dict[tuple[int, bytes], NDArray[np.bool_]]  # the rows of each test, kept from one search to the next
+    tried: int = 0
+    _additions: dict[Parts, Additions] = field(default_factory=dict)
+
+    def best(self, seeds: Sequence[Parts]) -> Node | None:
+        """The subgroup that is worth the most, if any is worth something, among those unlike the earlier ones."""
+        seen = singles = self._children((), 4 * _WIDTH)
+        level = singles[:_WIDTH]
+        for _ in LENGTH_SHARES[1:]:
+            children = {child.parts: child for node in level for child in self._children(node.parts, _WIDTH)}
+            level, seen = _by_value(children.values())[:_WIDTH], [*seen, *children.values()]
+        leaders = islice((node for node in _by_value(seen) if self._is_new(node)), _POLISHED)
+        finalists = _by_value([*singles, *map(self._polished, leaders), *map(self.sprouted, seeds)])
+        return next((node for node in finalists if node.value > 0 and self._is_new(node)), None)
+
+    def sprouted(self, seed: Parts) -> Node:
+        """The subgroup near a cell of two columns, whose rough tests are replaced by real ones in turn."""
+        node = Node(seed, 0, -math.inf)
+        for rough in seed:
+            children = self._children(tuple(part for part in node.parts if part != rough), 1, node.side)
+            if not children:
+                return node._replace(value=-math.inf)
+            node = children[0]
+        return self._polished(node)
+
+    def cover(self, parts: Parts) -> NDArray[np.bool_]:
+        inside = np.ones(len(self.goal.scores), np.bool_)
+        for column, members, *_ in parts:
+            if (column, members) not in self.covers:
+                self.covers[column, members] = np.frombuffer(members, np.bool_).take(self.space.codes[column])
+            inside &= self.covers[column, members]
+        return inside
+
+    def scored(self, parts: Parts, side: int) -> Node:
+        rows = np.flatnonzero(self.cover(parts))
+        residual, score = (float(values.take(rows).sum(dtype=np.float64)) for values in self.goal[:2])
+        gained = gain(self.goal, float(len(rows)), residual, score, side) * _discount(parts) / _SHORTER
+        return Node(parts, side, worth(self.goal, float(len(rows)), gained, condition_cost([p.cost for p in parts])))
+
+    def _is_new(self, node: Node) -> bool:
+        return not overlaps(self.cover(node.parts), self.earlier)
+
+    def _polished(self, node: Node) -> Node:
+        """Chooses each test again given the others, drops one that does not earn its place, and tries one more."""
+        settled: set[Part] = set()
+        for _ in range(4 * len(LENGTH_SHARES)):
+            part = next((part for part in node.parts if part not in settled), None)
+            rest = tuple(other for other in node.parts if other != part)
+            options = self._children(rest, 3, node.side) if len(rest) < len(LENGTH_SHARES) else []
+            if part is None:
+                options.append(node)
+            else:
+                options += [self.scored(rest, node.side)] if rest else []
+                # The best test of its column may bring an overlap, while this one, which was found, does not.
+                if any(other.column == part.column for option in options for other in option.parts):
+                    options += [node] if node.value > -math.inf else []
+            best = next((option for option in _by_value(options) if self._is_new(option)), None)
+            if best is None:
+                break
+            if best.parts != node.parts:
+                node, settled = best, set(best.parts) - set(rest)
+            elif part is None:
+                return node
+            else:
+                settled.add(part)
+        return node._replace(value=-math.inf)
+
+    def _children(self, parts: Parts, most: int, side: int | None = None) -> list[Node]:
+        """The best subgroups that have one test more, on a column that these do not use."""
+        if parts not in self._additions:
+            charge = sum(part.cost for part in parts) + length_cost(len(parts) + 1)
+            self._additions[parts] = best_additions(self.space, self.goal, self.cover(parts), _discount(parts), charge)
+            self._additions[parts].values[[part.column for part in parts]] = -np.inf
+            self.tried += self._additions[parts].tried
+        found = self._additions[parts]
+        values = found.values if side is None else np.where(np.arange(2) == side, found.values, -np.inf)
+        children = []
+        for flat in np.argsort(-values, axis=None, kind="stable")[:most].tolist():
+            at = divmod(flat, 2)
+            if values[at] > -np.inf:
+                part = Part(at[0], found.members[at].tobytes(), float(found.costs[at]), float(found.discounts[at]))
+                children.append(Node(tuple(sorted((*parts, part))), at[1], float(values[at])))
+        return children
+
+
+def _by_value(nodes: Iterable[Node]) -> list[Node]:
+    return sorted(nodes, key=lambda node: -node.value)
+
+
+def _discount(parts: Parts) -> float:
+    """What is left of the gain of a subgroup with these tests and one more."""
+    return math.prod(part.discount * _SHORTER for part in parts)

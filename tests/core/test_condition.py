@@ -1,0 +1,67 @@
+import json
+import sqlite3
+
+import numpy as np
+import polars as pl
+import pytest
+
+from assay.core.condition import Between, Condition, Has, Missing, OneOf
+from assay.core.levels import Levels, roundest
+
+FRAME = pl.DataFrame(
+    {
+        'to"wn': ["it's", "Oslo", None, "Rome"],
+        "x": [1.5, None, -2e-7, 40.0],
+        "ok": [True, False, None, True],
+        "items": [["a'b", "c"], [], ["c"], ["a'b"]],
+    }
+)
+CASES = [
+    ((OneOf('to"wn', ("it's", "Rome")),), [0, 3], "to\"wn is it's or Rome"),
+    ((OneOf('to"wn', ("Oslo",), negated=True),), [0, 3], 'to"wn is not Oslo'),
+    ((Between("x", -2e-7, 1.5),), [0], "x is over -2e-07, up to 1.5"),
+    ((Missing("x"),), [1], "x is missing"),
+    ((OneOf("ok", (True,)), Between("x", low=2)), [3], "ok is true and x is over 2"),
+    ((Has("a'b"), Missing("x", negated=True)), [0, 3], "items include a'b and x is filled in"),
+]
+
+
+@pytest.mark.parametrize(("tests", "rows", "words"), CASES)
+def test_every_rendering_selects_the_same_rows(tests, rows, words):
+    condition, frame = Condition(tests), FRAME.with_row_index("row")
+    assert condition.words() == words
+    assert frame.filter(condition.expr())["row"].to_list() == rows
+    assert frame.filter(pl.sql_expr(condition.sql()))["row"].to_list() == rows
+    database = sqlite3.connect(":memory:")
+    database.execute('CREATE TABLE t (n, "to""wn", x, ok, items)')
+    database.executemany("INSERT INTO t VALUES (?,?,?,?,?)", [(*r[:-1], json.dumps(r[-1])) for r in frame.rows()])
+    assert [n for (n,) in database.execute(f"SELECT n FROM t WHERE {condition.sql('sqlite')}")] == rows
+    assert Condition.from_data(json.loads(json.dumps(condition.to_data()))) == condition
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"), [(38.2, 42.7, 40), (-3, 2, 0), (0.1234, 0.1261, 0.125), (-17.5, -12, -15), (7, 8, 7)]
+)
+def test_roundest(low, high, expected):
+    assert roundest(low, high) == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_run_of_bins_and_its_test_select_the_same_rows(seed):
+    rng = np.random.default_rng(seed)
+    makers = [
+        rng.normal,
+        rng.standard_cauchy,
+        lambda size: rng.poisson(2, size),
+        lambda size: rng.random(size).round(1),
+    ]
+    values = makers[seed % 4](size=300) * 10.0 ** rng.integers(-9, 12) * (rng.random(300) < rng.uniform(0.1, 2))
+    column = pl.Series("x", values).scatter([3, 8], None)
+    levels = Levels.of_numbers(column, 12)
+    codes = levels.encode(column)
+    assert levels.size > 1
+    assert set(codes) == set(range(levels.size + 1))
+    for first in range(levels.size):
+        for end in range(first + 1, levels.size + 1):
+            passed = column.to_frame().select(pl.sql_expr(levels.test(range(first, end)).sql("polars"))).to_series()
+            assert (passed.fill_null(False).to_numpy() == ((codes >= first) & (codes < end))).all()

@@ -1,0 +1,37 @@
+import numpy as np
+import polars as pl
+import pytest
+from discovery.made_up import abouts, noise, selected
+
+import assay
+
+
+@pytest.mark.parametrize("rows", [2000, 14_000])
+def test_a_chain_gives_its_links_and_not_their_consequence(rows):
+    rng = np.random.default_rng(0)
+    rain = rng.normal(size=rows)
+    mud = rain + rng.normal(size=rows) * 1.5
+    frame = noise(rng, rows).with_columns(rain=rain, mud=mud, boots=mud + rng.normal(size=rows) * 2 > 0)
+    result = assay.discover(frame)
+    assert sorted(map(sorted, abouts(result))) == [["boots", "mud"], ["mud", "rain"]]
+    assert {"rain", "boots"} in [{a, b} for a, b, *_ in result.tables["indirect"].rows()]
+    assert result.rows["count"].to_list() == [selected(frame, where).sum() for where in result.rows["where"]]
+
+
+def test_columns_that_move_together_are_one_finding():
+    rng = np.random.default_rng(0)
+    size = rng.normal(size=2000)
+    frame = noise(rng, 2000).with_columns(**{name: size + rng.normal(size=2000) * 0.4 for name in "abcd"})
+    assert abouts(assay.discover(frame)) == [set("abcd")]
+
+
+def test_a_dependence_with_no_correlation():
+    rng = np.random.default_rng(0)
+    frame = noise(rng, 2000).with_columns(risk=(pl.col("age") - 48.5).abs() + rng.normal(size=2000) * 10)
+    assert abouts(assay.discover(frame)) == [{"age", "risk"}]
+
+
+def test_being_missing_can_depend_on_another_column():
+    rng = np.random.default_rng(0)
+    frame = noise(rng, 2000).with_columns(rating=pl.when(pl.col("member") | (rng.random(2000) < 0.5)).then("rating"))
+    assert abouts(assay.discover(frame)) == [{"member", "rating"}]

@@ -1,0 +1,106 @@
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import assay
+from assay.interfaces.cli import run
+from assay.verbs import VERBS
+from assay.verbs.signature import REQUIRED, parameters
+
+ROOT = Path(__file__).parent.parent.parent
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "assay", "discover", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--target" in done.stdout
+    assert not re.search(r"\b(numba|polars|numpy)\b", done.stderr)
+
+
+def test_discover_on_baskets_imports_no_slow_library():
+    command = [sys.executable, "-X", "importtime", "-m", "assay", "discover", "sample:shop"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "go together" in done.stdout
+    assert not re.search(r"\b(sklearn|scipy\.stats|pandas|pyarrow)\b", done.stderr)
+
+
+@pytest.mark.parametrize("name", VERBS)
+def test_every_option_is_on_the_command_line_and_in_the_manual(name, capsys):
+    with pytest.raises(SystemExit):
+        run([name, "--help"])
+    shown, manual = capsys.readouterr().out, "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    assert getattr(assay, name) is VERBS[name]
+    for parameter in parameters(VERBS[name]).values():
+        if parameter.default is not REQUIRED:
+            assert parameter.flag in shown
+            assert parameter.flag in manual or f"`{parameter.name}" in manual
+
+
+def test_the_command_gives_what_the_function_gives(tmp_path, capsys):
+    options = ["--target", "diagnosis", "--top", "3", "--ignore", "mean radius", "--where", '"mean area" > 300']
+    assert run(["discover", "sample:cancer", *options, "--json", "--out", str(tmp_path / "r.json")]) == 0
+    expected = assay.discover(
+        "sample:cancer", target="diagnosis", top=3, ignore="mean radius", where='"mean area" > 300'
+    )
+    assert json.loads(capsys.readouterr().out)["rows"] == expected.rows.to_dicts()
+    saved = assay.load(tmp_path / "r.json")
+    assert (saved.findings, saved.provenance) == (expected.findings, expected.provenance)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("discover absent.csv", "absent.csv"),
+        ("discover empty.csv", "empty"),
+        ("discover sample:weather --target Plai", "did you mean 'play'"),
+        ("itemsets sample:shop --min-support 10", "--min-count"),
+        ("discovr sample:shop", "did you mean 'discover'"),
+        ("discover sample:shop --traget x", "did you mean '--target'"),
+        ("discover sample:shop --top many", "--top"),
+        ("discover sample:shop --top 0", "at least 1"),
+        ("discover sample:shop --out report.xyz", ".html"),
+        ("discover sample:weather --roles windy", "NAME=VALUE"),
+        ("discover sample:weather --target play time", "quotes"),
+        ("discover empty.csv --out empty.csv", "overwrite the input"),
+        ("discover", "SOURCE"),
+    ],
+)
+def test_bad_input_gets_one_sentence_and_status_two(arguments, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("empty.csv").touch()
+    assert run(arguments.split()) == 2
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert err.count("\n") == 1
+    assert message in err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"traget": "a"}, "did you mean 'target'"), ({"top": "3"}, "whole number")]
+)
+def test_python_calls_are_checked_as_well(options, message):
+    with pytest.raises(assay.AssayError, match=message):
+        assay.discover("sample:weather", **options)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGINT to send")
+def test_ctrl_c_stops_even_the_compiler(tmp_path):
+    command = [sys.executable, "-m", "assay", "discover", "sample:shop", "--out", str(tmp_path / "r.html")]
+    with subprocess.Popen(
+        command,
+        env=os.environ | {"ASSAY_CACHE": str(tmp_path / "cache")},
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+    ) as process:
+        assert "Compiling" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().strip() == "Stopped."
+        assert process.wait() == 130
+    assert [path.name for path in tmp_path.iterdir()] == ["cache"]
