@@ -85,7 +85,7 @@ def test_lines_fit_the_terminal(on_terminal, result, width):
 
 
 def test_a_narrow_terminal_folds_text_and_names_the_columns_it_drops(on_terminal):
-    text = " ".join(on_terminal(rules(1), 58).split())
+    text = " ".join(on_terminal(rules(1), 60).split())
     assert all(word in text for word in ["whole", "root", "tropical", "yogurt", "12,345", "0.667"])
     assert "1 more column (conviction)" in text
 

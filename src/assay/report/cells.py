@@ -82,7 +82,7 @@ def _rounded(values: list[float | None]) -> list[str]:
     """Three significant digits at least, and the same decimals down the column where few are enough."""
     texts = ["" if value is None else amount(value) for value in values]
     decimals = max((len(text.partition(".")[2]) for text in texts), default=0)
-    if decimals > 5 or any("e" in text for text in texts):
+    if decimals > 6 or any("e" in text for text in texts):
         return texts
     return ["" if value is None else f"{value:,.{decimals}f}" for value in values]
 

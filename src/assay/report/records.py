@@ -1,14 +1,18 @@
 """Frames as lines of strict JSON, and their types as data, so that both come back exactly."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
+from io import BytesIO
 from typing import Any
 
 import polars as pl
 
 from assay.core.errors import AssayError
 
-_BATCH_ROWS = 200_000  # bounds the memory that writing takes, and lets Ctrl-C through
+# Batches bound the memory that writing and reading take, and let Ctrl-C through.
+_BATCH_ROWS, _BATCH_BYTES = 100_000, 2**22
+_GAP = re.compile(b",\n")
 _INTEGERS = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64, 128)]
 _SIMPLE = {*_INTEGERS, "Float16", "Float32", "Float64", "Boolean", "String", "Categorical", "Date", "Time", "Null"}
 _TICKS = (pl.Duration, pl.Time)  # kept as whole numbers of their unit
@@ -58,14 +62,19 @@ def lines_of(frame: pl.DataFrame) -> Iterator[bytes]:
         yield batch.select(record.str.join(",\n").cast(pl.Binary)).item()
 
 
-def frame_from(lines: bytes, schema: Mapping[str, Any]) -> pl.DataFrame:
+def frame_from(lines: memoryview, schema: Mapping[str, Any]) -> pl.DataFrame:
     """The reverse of `lines_of`."""
-    if not lines:
-        return pl.DataFrame(schema=schema)
-    if json.loads(lines.partition(b",\n")[0]).keys() != schema.keys():  # Polars would fill in nulls
-        raise ValueError("the records have other columns than their schema")
-    frame = pl.read_ndjson(lines.replace(b",\n", b"\n"), schema={name: _stored(one) for name, one in schema.items()})
-    return frame.select(pl.nth(place).cast(dtype) for place, dtype in enumerate(schema.values()))
+    stored = {name: _stored(dtype) for name, dtype in schema.items()}
+    casts = [pl.nth(place).cast(dtype) for place, dtype in enumerate(schema.values())]
+    parts = [pl.DataFrame(schema=schema)]
+    while lines:
+        gap = _GAP.search(lines, _BATCH_BYTES)
+        end = gap.end() if gap else len(lines)
+        batch, lines = bytes(lines[:end]).replace(b",\n", b"\n"), lines[end:]
+        if json.loads(BytesIO(batch).readline()).keys() != schema.keys():  # Polars would fill in nulls
+            raise ValueError("the records have other columns than their schema")
+        parts.append(pl.read_ndjson(batch, schema=stored).select(casts))
+    return pl.concat(parts)
 
 
 def _stored(dtype: Any) -> Any:

@@ -94,7 +94,6 @@ def load(path: Path) -> Result:
         raise file_error("read", path, error) from error
     try:
         document = _document(data)
-        del data
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise AssayError(f"{path} is not a result that Assay saved.")
         if document["version"] > VERSION:
@@ -114,14 +113,14 @@ def _document(data: bytes) -> Any:
     while (opening := data.find(b"[\n", start)) >= 0:  # JSON escapes the line breaks in text, so these are ours
         closing = data.index(b"\n]", opening + 2)
         skeleton.append(data[start:opening] + b"null")
-        blocks.append(data[opening + 2 : closing])
+        blocks.append(memoryview(data)[opening + 2 : closing])
         start = closing + 2
     document = json.loads(b"".join([*skeleton, data[start:]]))
     return document | {"rows": blocks[0], "tables": dict(zip(document["tables"], blocks[1:], strict=True))}
 
 
-def _frame(records: bytes | list[Any], schema: list[list[Any]]) -> pl.DataFrame:
-    lines = records if isinstance(records, bytes) else b",\n".join(map(_dumped, records))
+def _frame(records: memoryview | list[Any], schema: list[list[Any]]) -> pl.DataFrame:
+    lines = records if isinstance(records, memoryview) else memoryview(b",\n".join(map(_dumped, records)))
     return frame_from(lines, {name: dtype_of(description) for name, description in schema})
 
 

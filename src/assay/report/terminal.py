@@ -19,7 +19,7 @@ from assay.report.cells import printable as printable
 _ROWS = 30
 _UNLIMITED = 10**6  # a pipe gets each sentence on one line
 _WIDEST_PROSE = 120
-_NARROWEST_TEXT = 16  # rather than squeeze text further, a table leaves out its last columns
+_NARROWEST_TEXT = 20  # rather than squeeze text further, a table leaves out its last columns
 _GAP = "  "
 _BOLD, _FAINT, _YELLOW = "1", "2", "33"
 
