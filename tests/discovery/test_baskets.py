@@ -51,7 +51,7 @@ def test_a_table_of_flags_is_read_as_baskets_and_says_so():
 def test_top_keeps_the_best_and_lists_the_rest_apart():
     result = assay.discover(as_lists(with_habits(np.random.default_rng(0))), top=1)
     assert abouts(result) == [{"item30", "item31", "item32"}]
-    assert len(result.tables["more"]) == 2
+    assert len(result.tables["more_findings"]) == 2
 
 
 @pytest.mark.parametrize("baskets", [[["a"]], [["a", "b"]] * 3, [["a"], ["b"], []], [list("abcdefgh")] * 200])

@@ -22,7 +22,7 @@ def test_shares_start_at_zero_and_means_need_not():
     assert ticks(MEAN) == ["-60k", "-40k", "-20k", "0", "20k"]
     close = replace(MEAN, base_rate=2010.2, estimates=(Estimate("a", 9, 2010.83, 2010.7, 2010.96),))
     assert ticks(close) == ["2,010.2", "2,010.4", "2,010.6", "2,010.8", "2,011"]
-    assert chart_of(close).bands[0].value.text == "2,010.83"
+    assert chart_of(close).bands[0].value.text == "2,010.8"
 
 
 def test_findings_on_one_outcome_share_an_axis():

@@ -130,7 +130,9 @@ class Condition:
         return list(dict.fromkeys(test.item if isinstance(test, Has) else test.column for test in self.tests))
 
     def words(self) -> str:
-        return " and ".join(f"{test.column} {test.predicate()}" for test in self.tests) or "all rows"
+        clauses = [f"{test.column} {test.predicate()}" for test in self.tests]
+        loose = any(" or " in clause or ", " in clause for clause in clauses[:-1])  # where "and" alone is ambiguous
+        return ("; and " if loose else " and ").join(clauses) or "all rows"
 
     def expr(self) -> pl.Expr:
         """True for the rows that it selects and false, never null, for the others."""

@@ -1,5 +1,6 @@
 """A pattern with its effect and evidence, as data that saves and loads."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from assay.core.condition import Condition
+from assay.core.words import amount, percent
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,26 @@ class Outcome:
 
     column: str
     event: Condition | None = None
+
+    def subject(self) -> str:
+        """`Churn is Yes in` or `price averages`, to be followed by a level."""
+        return f"{self.column} averages" if self.event is None else f"{self.event.words()} in"
+
+    def level(self, value: float, *beside: float) -> str:
+        """A share or a mean, with enough digits to tell it from the values beside it."""
+        others = [other for other in beside if math.isfinite(other) and other != value]
+        if self.event is not None and math.isfinite(value):
+            alike = 0.01 <= value <= 0.99 and percent(value) in map(percent, others)
+            return f"{100 * value:.1f}%" if alike else percent(value)
+        digits = next((d for d in range(3, 12) if all(amount(value, d) != amount(other, d) for other in others)), 3)
+        return amount(value, digits)
+
+    def bounds(self, low: float, high: float) -> tuple[str, str]:
+        """The ends of an interval. Those of a share are rounded outwards rather than to a string of nines."""
+        if self.event is not None:
+            low, high = 0.0 if low < min(1e-3, high / 100) else low, 1.0 if high > 0.999 else high
+        middle = [(low + high) / 2] if self.event is None else []
+        return self.level(low, high, *middle), self.level(high, low, *middle)
 
 
 @dataclass(frozen=True)
@@ -56,6 +78,11 @@ class Finding:
     def text(self) -> str:
         return f"{self.title}: {self.detail}"
 
+    @property
+    def where(self) -> str | None:
+        """The condition as SQL, unless it selects no rows."""
+        return self.condition.sql() if self.count else None
+
     def to_data(self) -> dict[str, Any]:
         event = self.outcome.event
         outcome = {"column": self.outcome.column, "event": None if event is None else event.to_data()}
@@ -82,8 +109,6 @@ _COLUMNS = pl.Schema(
 def frame_of(findings: Sequence[Finding]) -> pl.DataFrame:
     """One row a finding."""
     rows = [
-        (f.kind, f.text, list(f.about), f.condition.sql() if f.count else None, f.count)
-        + (f.rate, f.base_rate, f.low, f.high, f.p)  # noqa: RUF005
-        for f in findings
+        (f.kind, f.text, list(f.about), f.where, f.count, f.rate, f.base_rate, f.low, f.high, f.p) for f in findings
     ]
     return pl.DataFrame(rows, schema=_COLUMNS, orient="row")

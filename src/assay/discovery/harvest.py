@@ -29,12 +29,11 @@ class Harvest:
 
     def result(self) -> Result:
         asides = dict(self.asides)
-        verdict = f"{len(self.findings) + len(self.more):,} held up" if self.findings else "none held up"
-        verdict = f"at least {verdict}" if self.at_least else verdict
-        verdict = f"Searched {_roughly(self.tried)}; {verdict}."
+        held = f"{'at least ' * self.at_least}{len(self.findings) + len(self.more):,}" if self.findings else "none"
+        verdict = f"Searched {_roughly(self.tried)}; {held} held up."
         if self.more:
-            verdict = f"{verdict[:-1]}, of which the {len(self.findings):,} that say the most are shown."
-            asides["more"] = ("These held up too, but are weaker or much like one above.", frame_of(self.more))
+            verdict += f" Here {'is the best' if len(self.findings) == 1 else f'are the best {len(self.findings):,}'}."
+            asides["more_findings"] = ("These held up too, but are weaker or much like one above.", frame_of(self.more))
         if self.untested is not None:
             verdict = f"Too few {self.unit}s to confirm anything."
             marked = [replace(finding, p=None) for finding in self.untested[:_UNTESTED]]
@@ -50,7 +49,8 @@ class Harvest:
             "shown": ["untested"] if "untested" in asides else [],
         }
         closing = ["These are associations, not causes."] if self.findings else []
-        closing += [verdict] if self.untested is not None else []
+        if self.untested is not None:
+            closing.append(f"With too few {self.unit}s to confirm a pattern, finding none does not mean there is none.")
         return Result(
             frame_of(self.findings),
             {name: frame for name, (_, frame) in asides.items()},

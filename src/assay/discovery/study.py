@@ -59,7 +59,7 @@ class Study:
         if not self.jury.unseen:
             return []
         rows = counted(self.jury.frame.height, "row")
-        return [f"Rates and intervals come from the {rows} that the search never saw; row counts, from all."]
+        return [f"Rates, the overall one too, come from the {rows} that the search never saw; row counts, from all."]
 
     def count(self, condition: Condition) -> int:
         """How many rows of the whole table a condition selects."""
@@ -71,18 +71,18 @@ class Study:
         candidate, jury = verdict.candidate, self.jury
         condition, outcome, miss = candidate.condition, candidate.outcome, jury.miss(candidate)
         inside, count = jury.cover(condition), self.count(condition)
-        own = jury.estimate("These rows", outcome, inside, miss)
+        own = jury.estimate("These rows" if kind == "subgroup" else condition.words(), outcome, inside, miss)
         others = [jury.estimate("All other rows", outcome, ~inside, miss)]
         base = (own.value * own.rows + others[0].value * others[0].rows) / max(own.rows + others[0].rows, 1)
         if len(condition.tests) > 1:
             others[:0] = [
-                jury.estimate(wording.failing(condition, index), outcome, jury.cover(wider) & ~inside, miss)
-                for index, wider in enumerate(generalisations(condition))
+                jury.estimate(f"The same, but {wording.opposite(test)}", outcome, jury.cover(wider) & ~inside, miss)
+                for test, wider in zip(condition.tests, generalisations(condition), strict=True)
             ]
         excess = abs(own.value - base) * count * own.rows / max(int(np.count_nonzero(inside)), 1)
         detail = (
-            f"{wording.subject(outcome)} {wording.with_interval(outcome, own, base)} against "
-            f"{wording.level(outcome, base, own.value)} overall; {counted(count, 'row')}"
+            f"{outcome.subject()} {wording.with_interval(outcome, own, base)} against "
+            f"{outcome.level(base, own.value)} overall; {counted(count, 'row')}"
         )
         if outcome.event is not None and excess >= 1:
             more = "more" if own.value > base else "fewer"
@@ -120,4 +120,4 @@ class Study:
             sentence = f"Tested on all {rows}. The correction and the interval cover every pattern that was possible."
         sentence += " The test compares ranks." if candidate.outcome.event is None else ""
         sentence += " Each condition was tested for what it adds." if len(candidate.condition.tests) > 1 else ""
-        return sentence + (" It also holds with the patterns found before it held fixed." if candidate.given else "")
+        return sentence + (" It adds to what the patterns found before it predict." if candidate.given else "")

@@ -13,12 +13,12 @@ from assay.core.finding import Finding, Outcome
 from assay.core.progress import progress
 from assay.core.table import Table, col
 from assay.core.words import counted
-from assay.discovery import wording
 from assay.discovery.confirm import measure
 from assay.discovery.harvest import TOO_FEW, Harvest
 from assay.discovery.study import Study
 from assay.evidence.candidate import Candidate
-from assay.patterns.beam import overlaps
+from assay.patterns.beam import MOST_OVERLAP
+from assay.patterns.histograms import likeness, packed
 from assay.patterns.subgroups import SubgroupSearch
 
 _MOST_CLASSES = 50
@@ -76,7 +76,7 @@ def _opening(table: Table, outcomes: list[Outcome]) -> str:
     own = col(outcome.column)
     values = own.filter(own.is_finite()) if outcome.event is None else outcome.event.expr().filter(own.is_not_null())
     overall = table.frame.select(values.cast(pl.Float64).mean()).item()
-    return f"{size} {wording.subject(outcome)} {wording.level(outcome, overall)}."
+    return f"{size} {outcome.subject()} {outcome.level(overall)}."
 
 
 def _proposed(study: Study, search: SubgroupSearch, outcomes: list[Outcome], wanted: int) -> list[Candidate]:
@@ -97,14 +97,16 @@ def _proposed(study: Study, search: SubgroupSearch, outcomes: list[Outcome], wan
 def _without_repeats(study: Study, findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
     """The findings by score, apart from those that are slight or mostly select the rows of a better one."""
     distinct: list[Finding] = []
-    covers: dict[Outcome, list[NDArray[np.uint8]]] = {}
+    covers: dict[Outcome, list[NDArray[np.uint64]]] = {}
     repeats, seen = [], set()
     findings = sorted(findings, key=lambda finding: -finding.score)
     for finding in findings:
-        cover, others = study.jury.cover(finding.condition), covers.setdefault(finding.outcome, [])
-        if not overlaps(cover, others) and not _is_slight(study, finding, findings[0]):
+        cover, others = packed(study.jury.cover(finding.condition)), covers.setdefault(finding.outcome, [])
+        if not (others and likeness(cover, np.array(others)) > MOST_OVERLAP) and not _is_slight(
+            study, finding, findings[0]
+        ):
             distinct.append(finding)
-            others.append(np.packbits(cover))
+            others.append(cover)
         elif (finding.condition, finding.outcome) not in seen:
             repeats.append(finding)
         seen.add((finding.condition, finding.outcome))

@@ -88,7 +88,7 @@ def _finding(baskets: Baskets, meeting: Meeting) -> Finding:
         detail=(
             f"{held}, against {expected} expected. Of the {meeting.trials:,} with {rest}, "
             f"{wording.with_interval(outcome, own, meeting.chance)} have {last}, against "
-            f"{wording.level(outcome, meeting.chance, own.value)} for baskets of their sizes."
+            f"{outcome.level(meeting.chance, own.value)} for baskets of their sizes."
         ),
         count=meeting.count,
         rate=own.value,

@@ -141,6 +141,7 @@ def _run(arguments: Sequence[str]) -> None:
         result.save(out)
     if as_json:
         files.write_json(result, sys.stdout.buffer)
+        terminal.show_notes(result)
     else:
         terminal.show(result)
     sys.stdout.flush()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.patterns.histograms import Additions, Goal, Space, best_additions, gain, worth
+from assay.patterns.histograms import Additions, Goal, Space, best_additions, gain, likeness, packed, totals, worth
 from assay.patterns.space import LENGTH_SHARES, condition_cost, length_cost
 
 MOST_OVERLAP = 1 / 3  # of two subgroups' rows (Jaccard)
@@ -40,32 +40,28 @@ def less_one(parts: Parts) -> list[Parts]:
     return [parts[:index] + parts[index + 1 :] for index in range(len(parts))]
 
 
-def overlaps(cover: NDArray[np.bool_], others: Sequence[NDArray[np.uint8]]) -> bool:
-    """Whether these rows are much the same as those of any of the others, which are packed into bits."""
-    if not others:
-        return False
-    own, theirs = np.packbits(cover), np.array(others)
-    return bool((np.bitwise_count(own & theirs).sum(1) > MOST_OVERLAP * np.bitwise_count(own | theirs).sum(1)).any())
-
-
 @dataclass(eq=False)
 class Beam:
     space: Space
     goal: Goal
-    earlier: Sequence[NDArray[np.uint8]]  # the packed rows of the subgroups so far
-    covers: dict[tuple[int, bytes], NDArray[np.bool_]]  # the rows of each test, kept from one search to the next
+    earlier: NDArray[np.uint64]  # the packed rows of the subgroups so far
+    covers: dict[Parts, NDArray[np.uint64]]  # packed rows, kept from one search to the next
     tried: int = 0
     _additions: dict[Parts, Additions] = field(default_factory=dict)
 
-    def best(self, seeds: Sequence[Parts]) -> Node | None:
-        """The subgroup that is worth the most, if any is worth something, among those unlike the earlier ones."""
+    def best(self, hints: Sequence[Node]) -> Node | None:
+        """The subgroup that is worth the most, if any is worth something, among those unlike the earlier ones.
+
+        The hints compete with what the beam finds.
+        """
         seen = singles = self._children((), 4 * _WIDTH)
         level = singles[:_WIDTH]
         for _ in LENGTH_SHARES[1:]:
             children = {child.parts: child for node in level for child in self._children(node.parts, _WIDTH)}
             level, seen = _by_value(children.values())[:_WIDTH], [*seen, *children.values()]
+        seen += [self.scored(hint.parts, hint.side) for hint in hints]
         leaders = islice((node for node in _by_value(seen) if self._is_new(node)), _POLISHED)
-        finalists = _by_value([*singles, *map(self._polished, leaders), *map(self.sprouted, seeds)])
+        finalists = _by_value([*singles, *map(self._polished, leaders)])
         return next((node for node in finalists if node.value > 0 and self._is_new(node)), None)
 
     def sprouted(self, seed: Parts) -> Node:
@@ -78,22 +74,21 @@ class Beam:
             node = children[0]
         return self._polished(node)
 
-    def cover(self, parts: Parts) -> NDArray[np.bool_]:
-        inside = np.ones(len(self.goal.scores), np.bool_)
-        for column, members, *_ in parts:
-            if (column, members) not in self.covers:
-                self.covers[column, members] = np.frombuffer(members, np.bool_).take(self.space.codes[column])
-            inside &= self.covers[column, members]
-        return inside
+    def cover(self, parts: Parts) -> NDArray[np.uint64]:
+        if len(parts) > 1:
+            return self.cover(parts[:-1]) & self.cover(parts[-1:])
+        if parts not in self.covers:
+            members = np.frombuffer(parts[0].members, np.bool_) if parts else np.ones(256, np.bool_)
+            self.covers[parts] = packed(members.take(self.space.codes[:, parts[0].column if parts else 0]))
+        return self.covers[parts]
 
     def scored(self, parts: Parts, side: int) -> Node:
-        rows = np.flatnonzero(self.cover(parts))
-        residual, score = (float(values.take(rows).sum(dtype=np.float64)) for values in self.goal[:2])
-        gained = gain(self.goal, float(len(rows)), residual, score, side) * _discount(parts) / _SHORTER
-        return Node(parts, side, worth(self.goal, float(len(rows)), gained, condition_cost([p.cost for p in parts])))
+        rows, residual, score = totals(self.goal, self.cover(parts))
+        gained = gain(self.goal, rows, residual, score, side) * _discount(parts) / _SHORTER
+        return Node(parts, side, worth(self.goal, rows, gained, condition_cost([p.cost for p in parts])))
 
     def _is_new(self, node: Node) -> bool:
-        return not overlaps(self.cover(node.parts), self.earlier)
+        return likeness(self.cover(node.parts), self.earlier) <= MOST_OVERLAP
 
     def _polished(self, node: Node) -> Node:
         """Chooses each test again given the others, drops one that does not earn its place, and tries one more."""

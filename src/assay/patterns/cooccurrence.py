@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
 from assay.core.baskets import Baskets
+from assay.core.bits import prefetch
 from assay.core.kernel import kernel
 from assay.core.threads import in_parallel
 from assay.evidence.correction import ALPHA, charged, log_choose
@@ -20,7 +20,9 @@ from assay.patterns.margins import Margins, chances_of, expected_pair, fit_margi
 # How the 5% is shared. Each larger size of set gets half of what is left for them.
 PAIRS, LARGER, APART = 0.7, 0.05, 0.25
 LARGEST_SET = 8
+_LEAST_ODDS = 1.15  # among millions of baskets, the slightest misfit of the model is significant
 _TRIES = 4  # items tried for each step of a set's growth
+_AHEAD = 8  # baskets whose memory is asked for in advance
 _STEPS_A_TASK = 5_000_000
 
 
@@ -53,19 +55,35 @@ def _holders(offsets: NDArray[np.int64], codes: NDArray[np.int32], starts: NDArr
 
 
 @kernel
+def _in_both(few: NDArray[np.int32], many: NDArray[np.int32]) -> NDArray[np.int32]:
+    both, kept, one, other = np.empty(len(few) + 1, np.int32), 0, 0, 0
+    while one < len(few) and other < len(many):
+        left, right = few[one], many[other]
+        both[kept] = left
+        kept, one, other = kept + (left == right), one + (left <= right), other + (left >= right)
+    return both[:kept]
+
+
+@kernel
 def _count(
     offsets: NDArray[np.int64],
     codes: NDArray[np.int32],
     baskets: NDArray[np.int32],
     below: int,
     counts: NDArray[np.int64],
-) -> None:
-    """Adds to `counts` the items of these baskets that are commoner than item `below`."""
-    for basket in baskets:
-        for at in range(offsets[basket], offsets[basket + 1]):
+) -> NDArray[np.int32]:
+    """Adds to `counts` the items of these baskets that are commoner than item `below`; gives those that were 0."""
+    met, kinds, last = np.empty(below + 1, np.int32), 0, len(baskets) - 1
+    for index in range(len(baskets)):
+        prefetch(offsets, baskets[min(index + 2 * _AHEAD, last)])
+        prefetch(codes, offsets[baskets[min(index + _AHEAD, last)]])
+        for at in range(offsets[baskets[index]], offsets[baskets[index] + 1]):
             if codes[at] >= below:
                 break
+            met[kinds] = codes[at]
+            kinds += counts[codes[at]] == 0
             counts[codes[at]] += 1
+    return met[:kinds]
 
 
 @kernel
@@ -83,24 +101,23 @@ def _surprising_pairs(
     counts = np.zeros(items[1], np.int64)
     for item in range(items[0], items[1]):
         baskets = holders[starts[item] : starts[item + 1]]
-        _count(offsets, codes, baskets, item, counts)
+        met = _count(offsets, codes, baskets, item, counts)
         trials = len(baskets)
         bar = least - 0.5 * math.log(2 * trials)  # a tail is at least exp(-deviance) / sqrt(2 * trials)
         # The commonest partners may be surprising by their absence; the others only if they occur.
-        other = 0
-        while other < item and expected_pair(margins, item, other) > bar * (1 - margins.fitted[other] / len(offsets)):
-            other += 1
-        partners: list[Any] = list(range(other))
-        for basket in baskets:
-            for at in range(offsets[basket], offsets[basket + 1]):
-                if codes[at] >= item:
-                    break
-                if codes[at] >= other and counts[codes[at]] > 0:
-                    counts[codes[at]] *= -1
-                    partners.append(np.int64(codes[at]))
-        for other in partners:
-            count, counts[other] = abs(counts[other]), 0
+        common = 0
+        while common < item and expected_pair(margins, item, common) > bar * (
+            1 - margins.fitted[common] / len(offsets)
+        ):
+            common += 1
+        for index in range(-common, len(met)):
+            other = common + index if index < 0 else int(met[index])
+            if index >= 0 and other < common:
+                continue
+            count, counts[other] = counts[other], 0
             expected = min(max(expected_pair(margins, item, other), 1e-12), trials * (1 - 1e-9))
+            if (count - expected) ** 2 < bar * expected * (1 - expected / trials):
+                continue  # chi-square bounds the deviance, and needs no logarithm
             deviance = count * math.log(count / expected) if count else 0.0
             if count < trials:
                 deviance += (trials - count) * math.log((trials - count) / (trials - expected))
@@ -160,7 +177,9 @@ class Cooccurrence:
         chance = expected / trials
         p = _tail(count, trials, chance) if together else _tail(trials - count, trials, 1 - chance)
         p = np.minimum(p * math.exp(cost), 1)
-        held = np.flatnonzero(((count > expected) == together) & (p * self.strictness <= ALPHA))
+        odds = count * (trials - expected), expected * (trials - count)
+        notable = odds[0] > _LEAST_ODDS * odds[1] if together else odds[1] > _LEAST_ODDS * odds[0]
+        held = np.flatnonzero(notable & (p * self.strictness <= ALPHA))
         return held[np.argsort(-special.kl_div(count, expected)[held], kind="stable")], p, cost
 
     def pairs(self, together: bool) -> Iterator[Meeting]:
@@ -191,7 +210,7 @@ class Cooccurrence:
     def _holding(self, items: tuple[int, ...]) -> NDArray[np.int32]:
         rarest, *others = (self._holders[self._starts[i] : self._starts[i + 1]] for i in sorted(items, reverse=True))
         for baskets in others:
-            rarest = rarest[baskets.take(np.searchsorted(baskets, rarest), mode="clip") == rarest]
+            rarest = _in_both(rarest, baskets)
         return rarest
 
     def _expected(self, items: tuple[int, ...]) -> float:

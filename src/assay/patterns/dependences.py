@@ -13,7 +13,7 @@ from assay.core.coded import Coded
 from assay.core.condition import Condition
 from assay.core.finding import Outcome
 from assay.evidence.candidate import Candidate
-from assay.patterns.histograms import Space, best_additions
+from assay.patterns.histograms import Space, best_additions, packed
 from assay.patterns.pairs import over_pairs
 from assay.patterns.space import space_of
 from assay.patterns.subgroups import goal_of
@@ -93,7 +93,6 @@ def _outcomes(coded: Coded, column: int) -> Iterator[tuple[Outcome, NDArray[np.f
 def _claims(coded: Coded, space: Space, given: int, told: int, strictness: float) -> Iterator[tuple[float, Candidate]]:
     """For each outcome in the column `told`, the best test on the column `given`, and its gain less its cost."""
     outcomes = list(_outcomes(coded, told))
-    alone = Space(*(field[given : given + 1] for field in space))  # type: ignore[arg-type]
     for outcome, by_code in outcomes:
         scores = by_code.take(coded.codes[told])
         known = ~np.isnan(scores)
@@ -101,9 +100,9 @@ def _claims(coded: Coded, space: Space, given: int, told: int, strictness: float
         # A category is claimed to be more common somewhere; a mean, higher or lower.
         favour = (1.0, 0.9 if outcome.event is None else 0.0)
         goal = goal_of(scores[known], np.zeros(rows, np.int32), favour, strictness)
-        own = alone._replace(codes=np.ascontiguousarray(alone.codes[:, known]))
+        own = Space(coded.codes[given][known].reshape(-1, 1), *(field[given : given + 1] for field in space[1:]))
         choice = math.log((len(coded.levels) - 1) * len(outcomes) * (2 if outcome.event is None else 1))
-        found = best_additions(own, goal, np.ones(rows, np.bool_), 1.0, choice)
+        found = best_additions(own, goal, packed(np.ones(rows, np.bool_)), 1.0, choice)
         side = int(found.values[0].argmax())
         if found.values[0, side] > -np.inf:
             condition = Condition((coded.levels[given].test(np.flatnonzero(found.members[0, side]).tolist()),))

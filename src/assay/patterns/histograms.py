@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from assay.core.bits import popcount
 from assay.core.kernel import kernel
 
 MOST_VALUES = 6  # in one test; a longer list is no longer read
@@ -16,7 +17,7 @@ _PLAINER = 0.97  # a second bound, or a further value, has to add this much of t
 class Space(NamedTuple):
     """The tests that a search may use."""
 
-    codes: NDArray[np.uint8]
+    codes: NDArray[np.uint8]  # by row, then column
     sizes: NDArray[np.int64]
     ordered: NDArray[np.bool_]
     exhaustive: NDArray[np.bool_]
@@ -63,7 +64,63 @@ def worth(goal: Goal, rows: float, gained: float, cost: float) -> float:
 
 
 @kernel
-def best_additions(space: Space, goal: Goal, inside: NDArray[np.bool_], discount: float, charge: float) -> Additions:
+def _histograms(space: Space, goal: Goal, inside: NDArray[np.uint64]) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
+    """The rows, residuals and scores at each code of each column in turn, and where each column starts."""
+    starts = np.zeros(len(space.sizes) + 1, np.uint64)
+    for column in range(len(space.sizes)):
+        starts[column + 1] = starts[column] + np.uint64(space.sizes[column] + 2)
+    counts, pairs = np.zeros(starts[-1], np.int32), np.zeros(starts[-1], np.complex128)  # two sums in one addition
+    for word in range(len(inside)):
+        bits = inside[word]
+        while bits:
+            row = np.uint64(64 * word + popcount(~bits & (bits - np.uint64(1))))
+            bits &= bits - np.uint64(1)
+            pair = complex(goal.residuals[row], goal.scores[row])
+            for column in range(np.uint64(len(space.sizes))):
+                cell = starts[column] + space.codes[row, column]
+                counts[cell] += 1
+                pairs[cell] += pair
+    sums = np.empty((len(counts), 3))
+    for cell in range(len(counts)):
+        sums[cell, 0], sums[cell, 1], sums[cell, 2] = counts[cell], pairs[cell].real, pairs[cell].imag
+    return sums, starts
+
+
+@kernel
+def totals(goal: Goal, inside: NDArray[np.uint64]) -> tuple[float, float, float]:
+    """The rows inside, and their sums of residuals and of scores."""
+    rows = residual = score = 0.0
+    for word in range(len(inside)):
+        bits = inside[word]
+        while bits:
+            row = 64 * word + popcount(~bits & (bits - np.uint64(1)))
+            bits &= bits - np.uint64(1)
+            rows, residual, score = rows + 1, residual + goal.residuals[row], score + goal.scores[row]
+    return rows, residual, score
+
+
+@kernel
+def likeness(own: NDArray[np.uint64], others: NDArray[np.uint64]) -> float:
+    """The highest Jaccard index of some rows with any of the others."""
+    highest = 0.0
+    for other in range(len(others)):
+        both = either = 0
+        for word in range(len(own)):
+            both += popcount(own[word] & others[other, word])
+            either += popcount(own[word] | others[other, word])
+        highest = max(highest, both / max(either, 1))
+    return highest
+
+
+def packed(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """Rows as bits."""
+    words = np.zeros((len(flags) + 63) // 64, np.uint64)
+    words.view(np.uint8)[: (len(flags) + 7) // 8] = np.packbits(flags, bitorder="little")
+    return words
+
+
+@kernel
+def best_additions(space: Space, goal: Goal, inside: NDArray[np.uint64], discount: float, charge: float) -> Additions:
     """Tries every test on the rows `inside`, whose own tests bring a discount and a charge.
 
     Below the root, a test must set its rows apart from the other rows inside.
@@ -73,30 +130,14 @@ def best_additions(space: Space, goal: Goal, inside: NDArray[np.bool_], discount
     costs, discounts = np.zeros((columns, 2)), np.zeros((columns, 2))
     members = np.zeros((columns, 2, 256), np.bool_)
 
-    rows = np.empty(len(inside) + 1, np.uint32)
-    count = 0
-    for row in range(len(inside)):
-        rows[count] = row
-        count += inside[row]
-    residuals, scores = np.empty(count, np.float32), np.empty(count, np.float32)
-    total = 0.0
-    for at in range(count):
-        residuals[at], scores[at] = goal.residuals[rows[at]], goal.scores[rows[at]]
-        total += scores[at]
+    sums, starts = _histograms(space, goal, inside)
+    count, total = sums[: starts[1], 0].sum(), sums[: starts[1], 2].sum()
 
-    histogram, running = np.empty((256, 3)), np.zeros((257, 3))
+    running = np.zeros((257, 3))
     order, keys = np.empty(256, np.int64), np.empty(256)
     tried = 0
     for column in range(columns):
-        size, codes = space.sizes[column], space.codes[column]
-        for code in range(size + 2):
-            histogram[code, 0] = histogram[code, 1] = histogram[code, 2] = 0
-        for at in range(count):
-            code = codes[rows[at]]
-            histogram[code, 0] += 1
-            histogram[code, 1] += residuals[at]
-            histogram[code, 2] += scores[at]
-
+        size, histogram = space.sizes[column], sums[starts[column] :]
         # Every test is a run of codes in this order: bins as they are, categories by their mean score.
         for code in range(size + 1):
             at, key = code, histogram[code, 2] / (histogram[code, 0] + goal.fewest)
@@ -134,7 +175,7 @@ def best_additions(space: Space, goal: Goal, inside: NDArray[np.bool_], discount
                 value = worth(goal, held, gained * discount * plain, charge + cost)
                 if gained == 0 or held == count or not value > values[column, side]:
                     continue
-                if count < len(inside):
+                if count < len(goal.scores):
                     own = (1 - 2 * side) * (score - held * total / count)
                     if own <= 0 or own * own < 2 * held * (1 - held / count) * goal.variance * cost * goal.strictness:
                         continue

@@ -25,7 +25,7 @@ def space_of(coded: Coded) -> Space:
         for slot, (weight, log_tests) in slots.items():
             costs[column, slot] = math.log(len(coded.levels) * whole / weight) + log_tests
     return Space(
-        coded.codes,
+        np.ascontiguousarray(coded.codes.T),
         np.array([levels.size for levels in coded.levels], np.int64),
         np.array([levels.ordered for levels in coded.levels], np.bool_),
         np.array([levels.exhaustive for levels in coded.levels], np.bool_),

@@ -59,23 +59,24 @@ class SubgroupSearch:
         """Candidates from the strongest down. `favour` weighs higher and lower outcomes; `cost` is the outcome's."""
         strata = np.zeros(self.coded.rows, np.int32)
         given: tuple[Condition, ...] = ()
-        covers: dict[tuple[int, bytes], NDArray[np.bool_]] = {}
-        earlier: list[NDArray[np.uint8]] = []
-        seeds: list[Parts] = []
+        covers: dict[Parts, NDArray[np.uint64]] = {}
+        earlier = np.zeros((0, (len(scores) + 63) // 64), np.uint64)
+        hints: list[Node] = []
         while True:
             beam = Beam(self._space, goal_of(scores, strata, favour, self.strictness), earlier, covers)
-            best = beam.best(seeds) if given else None
+            best = beam.best(hints) if given else None
             if best is None:
-                seeds = self._interactions(beam.goal)
-                best = beam.best(seeds)
+                hints = [node for node in map(beam.sprouted, self._interactions(beam.goal)) if node.value > 0]
+                best = beam.best(hints)
             self.tried += beam.tried
             if best is None:
                 return
-            seeds = [seed for seed in seeds if beam.sprouted(seed).value > 0]
             candidate = self._candidate(beam, best, outcome, cost, given)
             yield candidate
-            strata = split_strata(strata, beam.cover(best.parts))
-            earlier.append(np.packbits(beam.cover(best.parts)))
+            earlier = np.vstack([earlier, beam.cover(best.parts)])
+            strata = split_strata(
+                strata, np.unpackbits(earlier[-1].view(np.uint8), count=len(scores), bitorder="little")
+            )
             given += (candidate.condition,)
 
     def _candidate(

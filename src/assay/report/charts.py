@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 
 from assay.core.condition import Has
 from assay.core.finding import Estimate, Finding, Outcome
-from assay.core.words import amount, counted, listing, percent
+from assay.core.words import amount, counted, listing
 from assay.report.outline import unit
 
 _MOST_STEPS = 5  # as many as a phone has room to label
@@ -96,23 +96,20 @@ def _estimates(finding: Finding) -> tuple[Estimate, ...]:
 def _comparison(finding: Finding, axis: Axis) -> Comparison:
     of_shares, noun, estimates = finding.outcome.event is not None, unit(finding), _estimates(finding)
 
-    def mark(value: float, digits: int = axis.digits) -> Mark:
-        text = percent(value) if of_shares and math.isfinite(value) else amount(value, digits)
-        return Mark(text, axis.place(value))
+    def mark(value: float, *beside: float) -> Mark:
+        return Mark(finding.outcome.level(value, *beside), axis.place(value))
 
-    reference = mark(finding.base_rate)
+    reference = mark(finding.base_rate, finding.rate)
     # Shares rise from zero. The axis of means need not start there, so they reach out from the overall mean.
     origin = 0.0 if of_shares else reference.at
 
     def band(one: Estimate) -> Band:
-        digits = next((n for n in range(axis.digits, 9) if amount(one.low, n) != amount(one.high, n)), axis.digits)
-        value = mark(one.value) if one.rows and math.isfinite(one.value) else None
-        high = 1.0 if of_shares and one.high > 0.999 else one.high  # rather than a string of nines
+        value = mark(one.value, finding.base_rate, one.low, one.high) if one.rows and math.isfinite(one.value) else None
         start, end = sorted([origin, axis.place(one.value)])
         # What is expected of some baskets, given their sizes, says nothing about the others.
         referred = noun == "row" or one is estimates[0]
-        interval = mark(one.low, digits), mark(high, digits)
-        return Band(one.label, counted(one.rows, noun), value, *interval, start, round(end - start, 2), referred)
+        low, high = map(Mark, finding.outcome.bounds(one.low, one.high), map(axis.place, (one.low, one.high)))
+        return Band(one.label, counted(one.rows, noun), value, low, high, start, round(end - start, 2), referred)
 
     measure = _measure(finding.outcome, noun)
     if noun == "row" and estimates[0].rows < finding.count:

@@ -34,6 +34,10 @@ def show(result: Result) -> None:
     """Prints the headline and rows to standard output, and the notes to standard error."""
     blocks = _Screen.of(sys.stdout).blocks(result)
     _write("\n\n".join("\n".join(block) for block in blocks), sys.stdout)
+    show_notes(result)
+
+
+def show_notes(result: Result) -> None:
     if result.notes:
         _write("\n".join(["", *_Screen.of(sys.stderr).notes(result)]), sys.stderr)
 
