@@ -13,6 +13,8 @@ from assay.core.condition import ITEMS, Has, Test
 from assay.core.table import Table
 from assay.core.words import counted
 
+_PADDING = " \t\r\n\0\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Baskets:
@@ -129,7 +131,12 @@ def numbered(values: pl.Series) -> tuple[NDArray[np.int64], pl.Series]:
     return joined["code"].fill_null(-1).to_numpy(), distinct
 
 
-def trimmed(names: pl.Series) -> pl.Series:
-    """Values as the names of items, and null where blank. A code that became 17850.0 is 17850 again."""
-    text = names.cast(pl.String)
-    return (text.str.strip_suffix(".0") if names.dtype.is_float() else text.str.strip_chars()).replace("", None)
+def trimmed(values: pl.Series) -> pl.Series:
+    """Values as text with no padding, and null where blank, so that those that look the same are the same."""
+    text = values.cast(pl.String)
+    if values.dtype.is_float():  # a code with missing values often arrives as 17850.0
+        return text.str.strip_suffix(".0")
+    text = text.str.strip_chars(_PADDING)
+    if len(foreign := text.str.contains(r"[^\x00-\x7f]").arg_true()):
+        text = text.scatter(foreign, text.gather(foreign).str.replace_all(r"\p{Zs}", " ").str.normalize("NFC"))
+    return text.replace("", None)

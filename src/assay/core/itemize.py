@@ -169,7 +169,7 @@ def _of_rows(table: Table, bins: int) -> Baskets:
     if not usable:
         raise AssayError(f"No column can give items: the table has only {listing(left_out, most=4)}.")
     flags = flag_columns(table)
-    if len(flags) < _MOSTLY * len(usable):  # in an ordinary table both values count, unless one is a blank
+    if len(flags) < max(_MOSTLY * len(usable), 2):  # in an ordinary table both values count, unless one is a blank
         marks = {name: present for name, present in flags.items() if table.frame[name].has_nulls()}
         flags = {name: present for name, present in marks.items() if table.frame[name].n_unique() == 2 and present}
     tests: dict[str, Test] = {}
@@ -209,8 +209,11 @@ def _bin_items(column: pl.Series, bins: int) -> Iterator[Item]:
     levels = Levels.of_numbers(column, bins)
     codes = levels.encode(column)
     for code in range(levels.size):
-        test = levels.test([code])
-        yield f"{column.name}={_bin_name(test)}", test, np.flatnonzero(codes == code)
+        test, rows = levels.test([code]), np.flatnonzero(codes == code)
+        held = column.gather(rows)
+        if held.min() == held.max() and len(rows) and held.is_finite().all():  # `0` says more than `up to 0`
+            test = OneOf(column.name, (held[0],))
+        yield f"{column.name}={_bin_name(test)}", test, rows
 
 
 def _bin_name(test: Test) -> str:

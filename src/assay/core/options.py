@@ -44,6 +44,10 @@ class Reading(TypedDict, total=False):
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None, "The order of day, month and year in dates such as 01/02/2024.", ADVANCED
     ]
+    decimal: Annotated[Literal["point", "comma"] | None, "The decimal mark in numbers such as 1,234.", ADVANCED]
+    separator: Annotated[str | None, "What stands between cells: one character, tab or space.", ADVANCED]
+    header: Annotated[int | None, "The line that names the columns, or 0 if none does.", Range(0), ADVANCED]
+    encoding: Annotated[str | None, "The file's text encoding, such as utf-8 or cp1252.", ADVANCED]
     basket: Annotated[str | None, "In order lines, the column that names the basket.", COLUMN]
     item: Annotated[str | None, "In order lines, the column that names the item.", COLUMN]
     label: Annotated[str | None, "In order lines, the column of names to show for the items.", COLUMN]

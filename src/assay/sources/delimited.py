@@ -1,16 +1,76 @@
-"""CSV and its kin, and lines of items."""
+"""CSV and its kin: text that is either a table or lines of items."""
 
-import polars as pl
+import re
+from dataclasses import replace
 
 from assay.core.baskets import Baskets
+from assay.core.errors import AssayError
+from assay.core.options import Reading
+from assay.sources.cells import kind_of
+from assay.sources.item_lines import COMMENT, holds_baskets, read_item_lines
+from assay.sources.layout import sheet_of_grid
 from assay.sources.sheet import Sheet
+from assay.sources.splitting import SPACES, grid_of, head_of, rows_of, separator_of
+
+_NAMED = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
+_WHOLE_LINES = "\x1f"  # a separator that text does not hold
+_BASKET_EXTENSIONS = (".dat", ".basket", ".baskets")
 
 
-def read_delimited(data: bytes, extension: str, form: str | None) -> Sheet | Baskets:
-    separator = {".dat": " ", ".tsv": "\t"}.get(extension, ",")
-    lines = data[:100_000].splitlines()[:-1][:200]
-    ragged = b'"' not in data[:100_000] and len({line.count(separator.encode()) for line in lines}) > 1
-    if extension == ".dat" or form == "baskets" or ragged:
-        return Baskets.from_lists(pl.Series(data.decode().strip().split("\n")).str.split(separator))
-    header = not lines or not lines[0].split(separator.encode())[0].replace(b".", b"").isdigit()
-    return Sheet(pl.read_csv(data, separator=separator, infer_schema=False, has_header=header), as_typed=True)
+def read_delimited(data: bytes, extension: str, options: Reading) -> Sheet | Baskets:
+    """UTF-8 text as a sheet or as baskets, whichever its first lines show it to be."""
+    form, header = options.get("form"), options.get("header")
+    separator = _given_separator(options.get("separator"))
+    if told := re.match(rb'"?sep=([ -~\t])"?[,;\t]*\n', data):  # for Excel; its line stays, as lines are counted
+        data, separator = data[told.end() - 1 :], separator or told[1].decode()
+    head = head_of(data)
+    if re.match(r'\s*(?:<(?:!doctype|html|\?xml)|\[?\s*\{\s*"[^"\n]*"\s*:)', head, re.IGNORECASE):
+        raise AssayError("The file holds a web page, XML or JSON, and not rows of cells.")
+    separator = separator or _separator(head, extension)
+    if not (rows := rows_of(head, separator)):
+        raise AssayError("The file's first lines hold no values.")
+    if separator == _WHOLE_LINES and (inner := _quoted_lines(head)):
+        data = re.sub(rb'(?m)^"(.*)"$', lambda line: line[1].replace(b'""', b'"'), data)
+        separator, rows = inner, rows_of(head_of(data), inner)
+    asked, expected = form == "baskets", extension in _BASKET_EXTENSIONS
+    table = form == "table" or (header is not None and not asked and not expected)
+    sample = [row for row in rows[:300] if not re.match(COMMENT, row[0])] or rows
+    if not table and (asked or expected or separator != _WHOLE_LINES) and holds_baskets(sample, asked, expected):
+        baskets = read_item_lines(data, sample, separator, header)
+        if asked or expected or len(set(map(len, sample))) > len(sample) / 100 + 1:
+            return baskets
+        return baskets.noting("Read each line as a basket of items; if this is a table, add --form table.")
+    return replace(sheet_of_grid(grid_of(data, separator), header), separator=separator)
+
+
+def _given_separator(name: str | None) -> str | None:
+    separator = None if name is None else _NAMED.get(name.lower(), name)
+    if separator is not None and (len(separator.encode()) != 1 or separator in '"\n\r'):
+        raise AssayError(f"--separator must be one ASCII character other than a quote, or tab or space, not {name!r}.")
+    return separator
+
+
+def _separator(head: str, extension: str) -> str:
+    """What separates cells. Spaces do so only in files of numbers, or whose extension promises nothing else."""
+    first, *others = [line.strip() for line in head.split("\n") if line.strip()] or [""]
+    separator = separator_of(head)
+    named = kind_of(first) == "text" and "," not in first
+    if separator == "," and named and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in others):
+        return _WHOLE_LINES  # one column, with decimal commas
+    if separator is not None or extension in _BASKET_EXTENSIONS:
+        return separator or SPACES
+    lines = [line.split() for line in [first, *others[:200]]]
+    words = [word for line in lines for word in line]
+    numeric = sum(re.fullmatch(r"-?[\d.]+", word) is not None for word in words) > 0.8 * len(words)
+    terse = extension not in (".csv", ".tsv") and not re.search(r"[a-z][.!?]\s|, ", head)
+    spaced = len(words) > 1.3 * len(lines) and not (named and len(lines[0]) == 1 and numeric)
+    return SPACES if spaced and (terse or numeric) else _WHOLE_LINES
+
+
+def _quoted_lines(head: str) -> str | None:
+    """The separator inside lines that are each one quoted cell, as when a spreadsheet saves a CSV it never split."""
+    lines = [line for line in head.split("\n") if line]
+    inner = [line[1:-1] for line in lines if re.fullmatch('".*"', line)]
+    if not inner or lines[0][1:-1] != inner[0] or any(", " in line for line in inner):
+        return None
+    return separator_of("\n".join(inner).replace('""', '"'))

@@ -14,6 +14,7 @@ import chardet
 from assay.core.errors import AssayError
 from assay.sources import limits
 
+_TELLING_BYTES = 2**15
 _OPENERS: dict[bytes, Callable[[BufferedIOBase], BufferedIOBase]] = {
     b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
     b"BZh91AY": bz2.BZ2File,
@@ -45,15 +46,37 @@ def contents(path: Path) -> bytes:
         raise AssayError(f"Cannot read {str(path)[:200]}: {(error.strerror or str(error)).lower()}.") from error
 
 
-def as_utf8(data: bytes, name: str) -> tuple[bytes, tuple[str, ...]]:
-    """The text in UTF-8 with plain line feeds, and a note if it was in another encoding."""
-    encoding = chardet.detect(
-        data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, max_bytes=max(len(data), 1)
-    )["encoding"]
-    if encoding is None:
-        raise AssayError(f"{name} is not text; Assay reads CSV, TSV, ARFF, Parquet and lines of items.")
-    text = data.decode(encoding)
-    return text.encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n"), ()
+def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
+    """The text in UTF-8 with plain line feeds, and a note if its encoding had to be guessed."""
+    era = chardet.EncodingEra.MODERN_WEB
+    found = encoding or chardet.detect(_telling_lines(data), encoding_era=era, prefer_superset=True)["encoding"]
+    if found is None:
+        raise AssayError(f"{name} does not look like text; if it is, add --encoding utf-8 or the like.")
+    try:
+        text = data.decode(found).removeprefix("\ufeff").encode()
+    except LookupError:
+        raise AssayError(f"There is no encoding {found!r}; common ones are utf-8, utf-16 and cp1252.") from None
+    except UnicodeError as error:
+        raise AssayError(f"{name} is not valid {found} text; name its encoding with --encoding.") from error
+    guessed = not (encoding or found.lower().startswith("utf"))
+    notes = (f"Read the text as {found}; if letters look wrong, add --encoding.",) if guessed else ()
+    if b"\r" in text:  # some Windows programs end lines with two returns and a feed
+        text = text.replace(b"\r\n", b"\n")
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+    return text, notes
+
+
+def _telling_lines(data: bytes) -> bytes:
+    """The first lines that are not ASCII. Rows of digits would drown them, and chardet then takes French for Big5."""
+    if b"\0" in data[:4]:  # UTF-16 or UTF-32, whose lines do not end at a byte
+        return data[:_TELLING_BYTES]
+    found, start = b"", 0
+    while start < len(data) and len(found) < _TELLING_BYTES:
+        end = data.find(b"\n", start + _TELLING_BYTES) + 1 or len(data)
+        if not (block := data[start:end]).isascii():
+            found += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+        start = end
+    return found
 
 
 def _drained(stream: BufferedIOBase, name: str) -> bytes:

@@ -14,9 +14,10 @@ from assay.core.itemize import dropping, is_flags, known_names
 from assay.core.options import Names, Reading
 from assay.core.table import Table
 from assay.core.words import counted, listing
-from assay.sources import files
+from assay.sources import files, limits
 from assay.sources.arff import is_arff, read_arff
-from assay.sources.columns import table_of
+from assay.sources.columns import merged_notes, table_of
+from assay.sources.drafts import text_draft
 from assay.sources.delimited import read_delimited
 from assay.sources.frames import read_object, sheet_of
 from assay.sources.samples import read_sample
@@ -43,7 +44,7 @@ def read_source(source: Any, options: Reading, needed: Sequence[str] = ()) -> Ta
         raise AssayError(f"{order_lines[0]} turns the rows into baskets, which does not go with {wish}.")
     if needed and form == "baskets":
         raise AssayError(f"Baskets have no columns, so --form baskets does not go with the column {needed[0]!r}.")
-    data = _opened(source, "table" if order_lines or needed else form, asked=form is not None)
+    data = _opened(source, options, as_table=bool(order_lines))
     if isinstance(data, Baskets):
         if needed or order_lines or form == "table":
             wish = f"column {needed[0]!r}" if needed else f"columns for {(order_lines or ['--form table'])[0]}"
@@ -62,13 +63,13 @@ def read_source(source: Any, options: Reading, needed: Sequence[str] = ()) -> Ta
     return _without_flags(table, without, needed) if without else table
 
 
-def _opened(source: Any, form: str | None, asked: bool) -> Sheet | Table | Baskets:
+def _opened(source: Any, options: Reading, as_table: bool) -> Sheet | Table | Baskets:
     if isinstance(source, Table | Baskets):
         return source
     if isinstance(source, str) and source.startswith("sample:"):
         return read_sample(source.removeprefix("sample:"))
     if not isinstance(source, str | PathLike):
-        return read_object(source, form if asked else None)
+        return read_object(source, options.get("form"))
     if "://" in fsdecode(source):
         raise AssayError("Assay reads files on this machine and not URLs; download the data first.")
     path = Path(fsdecode(source)).expanduser()
@@ -79,14 +80,15 @@ def _opened(source: Any, form: str | None, asked: bool) -> Sheet | Table | Baske
         raise AssayError(f"{path.name} is empty.")
     if data.startswith(b"PAR1") or extension == ".parquet":
         return _read_parquet(data, path.name)
-    data, notes = files.as_utf8(data, path.name)
-    read = read_arff(data.decode()) if extension == ".arff" or is_arff(data) else read_delimited(data, extension, form)
+    data, notes = files.as_utf8(data, path.name, options.get("encoding"))
+    if extension == ".arff" or is_arff(data):
+        read: Sheet | Baskets = read_arff(data.decode())
+    else:
+        read = read_delimited(data, extension, options | {"form": "table"} if as_table else options)
     return replace(read, notes=(*notes, *read.notes))
 
 
 def _read_parquet(data: bytes, name: str) -> Sheet:
-    from assay.sources import limits
-
     try:
         scan = pl.scan_parquet(data)
         limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
@@ -100,12 +102,11 @@ def _names(names: Names | None) -> tuple[str, ...]:
 
 
 def _typed(data: Sheet | Table, options: Reading) -> Table:
-    roles, order = options.get("roles") or {}, options.get("date_order")
     if isinstance(data, Table):
-        if not roles and not order:
+        if not options.get("roles") and not options.get("date_order"):
             return data
         data = Sheet(data.frame, data.notes, roles=data.roles)
-    return table_of(data, roles, order)
+    return table_of(data, options)
 
 
 def _chosen(names: list[str], options: Reading, needed: Sequence[str]) -> list[str]:
@@ -163,8 +164,13 @@ def _order_lines(data: Sheet | Table, options: Reading) -> Baskets:
     used = {*(parsed(where, names).meta.root_names() if where is not None else ()), *(options.get("roles") or ())}
     used = set(known_names(sorted(used), names, "column")) | (set(named.values()) - set(codes))
     table = _typed(replace(data, frame=pl.DataFrame([data.frame[name] for name in names if name in used])), options)
-    frame = pl.DataFrame([data.frame[name] if name in codes else table.frame[name] for name in set(named.values())])
+    written = {name: data.frame[name] for name in codes}
     notes = table.notes
+    if isinstance(data, Sheet) and data.as_typed:
+        drafts = [text_draft(column) for column in written.values()]
+        written = {draft.column.name: draft.spread(draft.values) for draft in drafts}
+        notes = (*notes, *merged_notes(drafts))
+    frame = pl.DataFrame([written[name] if name in codes else table.frame[name] for name in set(named.values())])
     if where is not None:
         typed = [*table.frame, *(column for column in frame if column.name not in used)]
         frame = frame.filter(rows_where(pl.DataFrame(typed), where))

@@ -71,9 +71,12 @@ def _role_of_numbers(column: pl.Series) -> Role:
 def _role_of_strings(column: pl.Series) -> Role:
     sample, rows = sample_of(column), len(column)
     named = naming(column.name)
-    if not named and sample.n_unique() <= min(_FEW, len(sample) / 2):
+    seen = sample.n_unique()
+    if not named and seen <= min(_FEW, len(sample) / 2):
         return "category"
-    distinct = column.n_unique()
+    # Counting a long column is slow, and a sample in which many values recur has shown enough.
+    enough = seen > _MANY if named else rows > 100_000 and seen < 0.9 * len(sample)
+    distinct = seen if enough and rows > 2 * _SAMPLE else column.n_unique()
     words = sample.str.count_matches(r"\S+").to_numpy().mean()
     long = words >= 8 or sample.str.len_bytes().to_numpy().mean() >= 80
     if named and not long and _identifies(named, distinct, rows):

@@ -3,9 +3,20 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from assay.core.table import Role
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Strings as they lie in a file, with titles, header and footnotes still among them."""
+
+    cells: pl.DataFrame
+    lines: NDArray[np.int64]  # where each row starts, counting from 1
+    widths: NDArray[np.int64]  # how many cells each row was written with
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +26,7 @@ class Sheet:
     frame: pl.DataFrame
     notes: tuple[str, ...] = ()
     as_typed: bool = False  # strings are what somebody typed, and may stand for numbers, dates or missing values
-    decimal: str | None = None  # the decimal mark that the format implies, for numbers that fit both
+    separator: str | None = None  # of a text file, which hints at its decimal mark
     roles: Mapping[str, Role] = field(default_factory=dict)  # those that the source declares
 
 

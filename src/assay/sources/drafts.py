@@ -1,0 +1,170 @@
+"""One column of cells as typed, and what it could be. What is left open here, the rest of the table may settle."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from assay.core.baskets import trimmed
+from assay.core.words import listing
+from assay.sources import cells, dates, numbers
+from assay.sources.roles import naming, sample_of
+
+_MOSTLY = 0.8  # a column with this share of numbers or dates was meant to hold nothing else
+_FEW_CLOCKS = 48  # up to so many times of day are slots to compare
+_DURATION_NAME = re.compile("duration|elapsed|length|spent|dauer", re.IGNORECASE)
+_NUMERIC_START = r"^\P{L}{0,3}(?:\p{L}{1,3}\P{L}{1,2}|(?:\p{L}{3,9}[.,]?[ -]){1,2})?\d"  # after a currency or a month
+_THREE_DECIMALS = r"^[-+]?(?:[1-9][0-9]{0,2}\.[0-9]{3}|[0-9]+)$"
+
+
+@dataclass(eq=False)
+class Draft:
+    """A column's distinct cells, cleaned. `done` is the column if its type is settled."""
+
+    column: pl.Series
+    done: pl.Series | None = None
+    distinct: pl.Series | None = None  # None if nearly all differ, and `values` has one for each row
+    values: pl.Series = field(default_factory=pl.Series)
+    present: pl.Series = field(default_factory=pl.Series)  # the values, less the marks that only numbers and dates have
+    as_numbers: numbers.Numbers | None = None
+    as_dates: dates.Dates | None = None
+    decimal: str | None = None  # the mark that it proves
+    notes: list[str] = field(default_factory=list)  # with {} for the columns that they apply to
+    remarks: list[str] = field(default_factory=list)  # notes on this column alone
+
+    def spread(self, values: pl.Series) -> pl.Series:
+        """The column, given what each of its distinct cells stands for."""
+        if self.distinct is None:
+            return values.alias(self.column.name)
+        if values.equals(self.distinct, check_dtypes=True):
+            return self.column
+        return values.gather(self.column.cast(pl.Enum(self.distinct)).to_physical()).alias(self.column.name)
+
+    def without_marks(self) -> pl.Series:
+        """The values, less the dashes and words that stand for no number or date."""
+        self.present = self.values.set(cells.lacks_value(self.values).fill_null(False), None)
+        return self.present
+
+    def note_marks(self, marks: list[str]) -> None:
+        if marks:
+            self.notes.append(f"Took {listing(map(repr, marks), most=3)} as missing in {{}}.")
+
+
+def text_draft(column: pl.Series) -> Draft:
+    """The column as text, with no padding and no marks for missing values."""
+    sample = sample_of(column, 4096)
+    distinct = None if len(column) > 8192 and sample.n_unique() > 0.99 * len(sample) else column.drop_nulls().unique()
+    written = column if distinct is None else distinct
+    values = trimmed(written)
+    draft = Draft(column, distinct=distinct)
+    if (values.str.len_chars() < written.str.len_chars()).any():
+        draft.notes.append("Trimmed spaces in {}.")
+    if marks := cells.missing_marks(values):
+        values = values.replace(marks, None)
+        draft.note_marks(marks)
+    draft.values = draft.present = values
+    return draft
+
+
+def draft_of(column: pl.Series, wanted: str | None, order: str | None) -> Draft:
+    """What a column of strings could be. `wanted` is the role that the user gave it."""
+    if wanted in ("id", "text"):
+        return text_draft(column)
+    if (quick := _quick_draft(column, wanted)) is not None:
+        return quick
+    draft = text_draft(column)
+    values = draft.values
+    sample = sample_of(values.drop_nulls(), 200)
+    sample = sample.filter(~cells.lacks_value(sample))
+    if not values.count():
+        draft.done = draft.spread(values.cast(pl.Int64 if wanted == "number" else pl.String))
+    elif values.count() <= 6 and values.str.contains("(?i)^(true|false)$").all():
+        draft.done = draft.spread(values.str.to_lowercase() == "true")
+    elif wanted is None and values.str.starts_with("'").all() and values.str.contains("^'[^']*'$").all():
+        draft.done = draft.spread(values.str.strip_chars("'"))  # as WEKA writes categories
+        draft.notes.append("Dropped the single quotes in {}.")
+    elif wanted != "number" and not _mostly(sample.str.contains(_NUMERIC_START)):
+        return draft
+    elif wanted != "number" and _mostly(dates.look_like_dates(sample)):
+        draft.as_dates = dates.parse_dates(draft.without_marks(), order)
+    elif _mostly(sample.str.contains(":", literal=True)):
+        _try_clocks(draft, wanted)
+    else:
+        _try_numbers(draft, sample, wanted)
+    return draft
+
+
+def _mostly(matches: pl.Series) -> bool:
+    return 2 * matches.sum() >= max(len(matches), 1)
+
+
+def _try_clocks(draft: Draft, wanted: str | None) -> None:
+    count = draft.values.count()
+    seconds, clocks = dates.parse_durations(draft.values), dates.parse_clocks(draft.values)
+    lasting = wanted == "number" or _DURATION_NAME.search(draft.column.name) or clocks.count() < count
+    if lasting and seconds.count() == count:
+        draft.done = draft.spread(numbers.whole(seconds))
+        draft.notes.append("Read the durations in {} as seconds.")
+    elif clocks.count() == count and (count > _FEW_CLOCKS or wanted == "date"):
+        draft.done = draft.spread(clocks)
+
+
+def _quick_draft(column: pl.Series, wanted: str | None) -> Draft | None:
+    if column.null_count() == len(column):
+        return None
+    if (plain := numbers.plain_numbers(column)) is None:
+        stamps = None if wanted == "number" else dates.iso_dates(column)
+        return None if stamps is None else Draft(column, stamps)
+    sample = sample_of(column.drop_nulls())
+    if plain.dtype.is_float() and sample.str.contains(_THREE_DECIMALS).all():
+        return None  # 1.234 may be a thousand and more
+    if wanted != "number" and _holds_codes(column):
+        return None
+    decimal = "point" if plain.dtype.is_float() and sample.str.contains(".", literal=True).any() else None
+    return Draft(column, numbers.whole(plain), decimal=decimal)
+
+
+def _holds_codes(column: pl.Series) -> bool:
+    suspects = column.str.starts_with("0") | column.str.starts_with("+") | (column.str.len_bytes() > 18)
+    if numbers.is_coded(column.filter(suspects)):
+        return True
+    return naming(column.name) in ("id", "code") and bool(sample_of(column).str.contains(r"^\d+[eE]\d+$").any())
+
+
+def _try_numbers(draft: Draft, sample: pl.Series, wanted: str | None) -> None:
+    if wanted != "number":
+        if _holds_codes(draft.values):
+            if sample.str.contains(r"^\+?\d+$").all():
+                draft.notes.append("Kept the digits in {} as codes, since numbers would lose some of them.")
+            return
+        if len(draft.values) > 1000 and not _mostly(numbers.parse_numbers(sample).likeliest.is_not_null()):
+            return
+    draft.as_numbers = numbers.parse_numbers(draft.without_marks())
+    if draft.as_numbers.likeliest.count() == draft.present.count():
+        draft.decimal = numbers.decimal_shown(draft.as_numbers)
+
+
+def strays(draft: Draft, read: pl.Series) -> pl.Series:
+    """The cells that hold something and could not be read, in the order of the rows."""
+    unread = draft.present.set(read.is_not_null(), None)
+    return draft.spread(unread).drop_nulls() if unread.count() else unread.clear()
+
+
+def meant_as(draft: Draft, read: pl.Series, unread: pl.Series) -> bool:
+    """Whether the cells that could not be read are slips, and not values like the 3+ among 0, 1 and 2."""
+    if naming(draft.column.name) or (read.count() < 10 and len(unread) > 1) or read.count() < 2:
+        return False
+    return len(unread) == 1 or len(unread) <= (1 - _MOSTLY) * draft.column.count()
+
+
+def spelling_note(draft: Draft) -> str | None:
+    """A note on categories that differ only in how they were typed."""
+    if draft.distinct is None or len(draft.values) > 300:
+        return None
+    seen: dict[str, str] = {}
+    for value in sorted(set(draft.values.drop_nulls())):
+        key = re.sub(r"\.$", "", unicodedata.normalize("NFKC", value).casefold())
+        if len(key) > 2 and seen.setdefault(key, value) != value:
+            return f"{draft.column.name} has both {seen[key]!r:.40} and {value!r:.40}, which count as different values."
+    return None

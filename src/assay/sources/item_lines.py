@@ -1,0 +1,139 @@
+"""Files with one basket a line, and how to tell them from tables."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from assay.core.baskets import Baskets, trimmed
+from assay.core.errors import AssayError
+from assay.core.words import listing
+from assay.sources import limits
+from assay.sources.cells import Row, cells_at, column_kinds, filled, kind_of, missing_marks
+from assay.sources.headers import is_header, names_types, top_of
+from assay.sources.splitting import lists_of
+
+COMMENT = r"^(?:```|[#%]$|# |@(?:ITEM=|CONVERTED))"  # the last two are SPMF's
+_SLOT = re.compile(r"(?i)(?:items?|products?|articles?|v|x|col(?:umn)?)?[ _.]?\d+")
+_TITLE = re.compile(r"(?i)items?|products?|baskets?|transactions?|item\(s\)")
+_KEY = re.compile(r"(?i)t?id|(?:basket|order|transaction|trans|invoice)[ _]?(?:id|no)?")
+
+
+def holds_baskets(rows: Sequence[Row], asked: bool, expected: bool) -> bool:
+    """Whether these first lines list items. They were `asked` for by the user, or `expected` from the extension."""
+    headed = _is_headed(rows)
+    keyed = _keyed(rows[headed:])
+    lists = [row[keyed:] for row in rows[headed:]]
+    if headed and _mingle(lists) and not _measured(lists) and (asked or len(set(map(filled, lists))) > 1):
+        return True
+    top = top_of(rows)
+    body = rows[top.data :]
+    if (top.names is not None and _is_sure_header(rows[top.names], body)) or (
+        _measured(body) and not (asked and expected)
+    ):
+        return False
+    if asked or expected or (_is_ragged(rows) and (_is_ragged(body) or _mingle(lists) or len(body) < 5)):
+        return True
+    if not _mingle(lists):
+        return False
+    if all(re.fullmatch("[0-9]{0,18}", cell) for row in rows for cell in row):  # item numbers are padded or sorted
+        numbers = [[int(cell) for cell in row if cell] for row in rows]
+        rising = all(before < after for row in numbers for before, after in pairwise(row))
+        return len(set(map(len, numbers))) > 2 or (rising and len(rows) > 9 and len(rows[0]) > 2)
+    return not {cell for row in lists[1:] for cell in row if cell}.isdisjoint(lists[0])  # names would not recur
+
+
+def read_item_lines(data: bytes, rows: Sequence[Row], separator: str, header: int | None) -> Baskets:
+    """One basket for each line that is not blank. `rows` are the first of them."""
+    lists = lists_of(data, separator)
+    notes = []
+    remark = lists.list.first().str.contains(COMMENT).fill_null(False)
+    if remark.any():
+        notes.append(f"Skipped the comments on line {listing(remark.arg_true() + 1, most=3)}.")
+    if header or (header is None and _is_headed(rows)):
+        header = header or int(lists.list.join("").str.contains(r"\S").arg_max() or 0) + 1
+        remark = remark.scatter(range(min(header, len(remark))), True)
+        notes.append(f"Skipped line {header}, which names columns and not items.")
+    lists = lists.filter(~remark)
+    keys = None
+    if _keyed(rows[bool(header) :]):
+        lists = lists.filter(lists.list.join("").str.contains(r"\S"))
+        keys, lists = trimmed(lists.list.first()).alias("basket"), lists.list.slice(1)
+        notes.append(f"Took the first cell of each line, such as {keys[0]!r:.30}, as the basket's name.")
+    baskets = replace(Baskets.from_lists(lists), keys=keys)
+    if not len(baskets.items):
+        raise AssayError("The file holds no items.")
+    limits.check_cell(int(np.max(baskets.items.str.len_bytes().to_numpy())))
+    if marks := missing_marks(baskets.items):
+        baskets = baskets.keeping(~baskets.items.is_in(marks).to_numpy())
+        notes.append(f"Took {listing(map(repr, marks))} as no item.")
+    if keys is None:  # dropping blank lines renumbers no item
+        baskets = replace(baskets, offsets=np.unique(baskets.offsets))
+    return baskets.noting(*notes)
+
+
+def _is_headed(rows: Sequence[Row]) -> bool:
+    """Whether the first line is `Item 1, Item 2, ...` or the like, and the items below are not."""
+    cells = [cell for cell in rows[0] if cell]
+    slots = cells[1:] if _KEY.fullmatch(cells[0]) or _TITLE.fullmatch(cells[0]) else cells
+    if len(slots) < 2:
+        return len(rows) > 1 and _TITLE.fullmatch(cells[-1]) is not None
+    if not all(map(_SLOT.fullmatch, slots)) or all(_SLOT.fullmatch(cell) for row in rows[1:] for cell in row if cell):
+        return False
+    numbers = [re.sub(r"\D", "", slot) for slot in slots]
+    return any(numbers == [str(start + step) for step in range(len(slots))] for start in (0, 1))
+
+
+def _keyed(rows: Sequence[Row]) -> bool:
+    """Whether each line starts with a serial number, such as 17 or T17, that is no item."""
+    firsts = [row[0] for row in rows]
+    others = {cell for row in rows for cell in row[1:] if cell}
+    shapes = {re.sub(r"\d+", "0", cell) for cell in firsts}
+    if len(firsts) < 3 or len(shapes) > 1 or len(set(firsts)) < len(firsts) or not re.search(r"\d$", firsts[0]):
+        return False
+    return bool(others) and shapes.isdisjoint(re.sub(r"\d+", "0", cell) for cell in others)
+
+
+def _is_ragged(rows: Sequence[Row]) -> bool:
+    """Whether more lines differ in length than slips would explain."""
+    odd = len(rows) - max(Counter(map(len, rows)).values(), default=0)
+    return odd > 0.1 * len(rows)
+
+
+def _mingle(rows: Sequence[Row]) -> bool:
+    """Whether values behave as items do: any may stand in any place, once a line, with blanks only at the end."""
+    lists = [[cell for cell in row if kind_of(cell) != "blank"] for row in rows]
+    untidy = sum(
+        len(set(cells)) < len(cells) or list(row[: len(cells)]) != cells for row, cells in zip(rows, lists, strict=True)
+    )
+    places = Counter(cell for cell, _ in {(cell, place) for cells in lists for place, cell in enumerate(cells)})
+    moving = sum(places[cell] > 1 for cells in lists for cell in cells)
+    return untidy <= 0.25 * len(rows) and moving >= max(0.2 * sum(map(len, lists)), 1)
+
+
+def _measured(rows: Sequence[Row]) -> bool:
+    """Whether the lines hold amounts, dates or flags, or numbers in one place and words in another."""
+    kinds = column_kinds(rows[:60], min(map(len, rows[:60]), default=0) or 1)
+    cells = [cell for row in rows[:60] for cell in row if cell]
+    fractions = sum(kind_of(cell) == "number" and not cell.isdigit() for cell in cells)
+    flags = len(kinds) > 1 and {cell.lower() for cell in cells} <= {"0", "1", "true", "false"}
+    mixed = {"number", "text"} <= set(kinds) and not _mingle([row[_keyed(rows) :] for row in rows])
+    return "date" in kinds or fractions > 0.1 * len(cells) or flags or mixed
+
+
+def _is_sure_header(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row is names and cannot be a basket: it stands over numbers, or over columns with values of their own."""
+    values = {cell for other in below for cell in other if cell}
+    columns = [cells_at(below, index) for index in range(len(row))]
+    if len(row) > 1 and below and all(set(column) <= {cell} for cell, column in zip(row, columns, strict=True)):
+        return any(other[0] == "" for other in below)  # each column holds its own name or a blank
+    if not values.isdisjoint(row) and _mingle([row, *below]):
+        return False
+    if names_types(row, below) and not (_is_ragged(below) and _mingle(below)):
+        return True
+    fitting = sum(len(other) <= len(row) for other in below) >= 0.8 * len(below) and values.isdisjoint(row)
+    settled = sum(len(set(column)) < len(column) for column in columns) >= len(row) / 2
+    return len(below) > 2 and len(row) > 1 and fitting and settled and not _mingle(below) and is_header(row, below)

@@ -1,0 +1,61 @@
+"""Rows that sum up other rows, and would be counted twice."""
+
+import re
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from assay.core.baskets import trimmed
+from assay.sources.cells import Kind
+from assay.sources.numbers import parse_numbers, plain_numbers
+
+_WORDS = r"(?:grand |sub-? ?)?totals?|sum|summe|gesamt|insgesamt|gesamtsumme|totaal|totale|totalt|suma|итого|合计|合計"
+_TOTAL = rf"(?i)^\s*(?:(?:{_WORDS})(?:[\s:(].*)?|.*\s(?:sub)?total:?\s*|all|overall)$"
+_MEAN = r"(?i)^\s*(?:average|mean|avg):?\s*$"
+_MOST_COLUMNS = 12  # to check a total against
+
+
+def total_rows(body: pl.DataFrame, kinds: list[Kind]) -> list[int]:
+    """The rows that are labelled as totals, or not at all, and whose numbers bear that out."""
+    if len(body) < 3 or "number" not in kinds:
+        return []
+    edges = sorted({0, len(body) - 2, len(body) - 1})
+    labels = {row: next((cell for cell in body.row(row) if cell and cell.strip()), "") for row in edges}
+    labelled = {row for row in edges if re.match(_TOTAL, labels[row])}
+    if kinds[0] == "text" or labelled:
+        labelled.update(body.to_series().str.contains(_TOTAL).arg_true().head(10_000))
+    means = {row for row in edges[1:] if re.match(_MEAN, labels[row])}
+    words = [cell for cell, kind in zip(body.row(-1), kinds, strict=True) if kind != "number"]
+    bare = {len(body) - 1} - labelled - means if not any(words) and (words or not body.row(-1)[0]) else set()
+    if not (suspects := labelled | means | bare):
+        return []
+    numeric = [column for column, kind in zip(body, kinds, strict=True) if kind == "number"]
+    values = np.column_stack([_numbers(column) for column in numeric[-_MOST_COLUMNS:]])
+    plain = np.nan_to_num(values)
+    plain[list(suspects)] = 0
+    running = np.vstack([np.zeros(len(plain.T)), plain.cumsum(axis=0)])
+    whole, count = running[-1], len(body) - len(suspects)
+    found = [row for row in means if _near(values[row], whole / max(count, 1), 0.01).any()]
+    found += [row for row in bare if count > 2 and _near(values[row], whole, 1e-6)[~np.isnan(values[row])].all()]
+    groups, start = [], 0
+    for row in sorted(labelled):
+        # A total may cover rows that the table does not list.
+        covers = re.fullmatch(rf"(?i)\s*(?:{_WORDS}):?\s*", labels.get(row, "")) and len(labelled) == 1
+        if _near(values[row], whole, 0.005).any() or (covers and ((values[row] >= whole) & (whole > 0)).any()):
+            found.append(row)
+        elif _near(values[row], running[row] - running[start], 0.005).any():
+            groups.append(row)
+        start = row
+    # One product called "Total care" may match by chance, but subtotals all do.
+    return sorted(found + (groups if len(groups) > 1 and labelled <= {*found, *groups} else []))
+
+
+def _numbers(column: pl.Series) -> NDArray[np.float64]:
+    plain = plain_numbers(column)
+    numbers = parse_numbers(trimmed(column)).likeliest if plain is None else plain
+    return np.nan_to_num(numbers.cast(pl.Float64).to_numpy(), nan=np.nan, posinf=np.nan, neginf=np.nan)
+
+
+def _near(values: NDArray[np.float64], sums: NDArray[np.float64], tolerance: float) -> NDArray[np.bool_]:
+    return (np.abs(values - sums) <= tolerance * np.abs(sums)) & (sums != 0)
