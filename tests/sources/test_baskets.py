@@ -41,6 +41,7 @@ FILES = {
     "quoted lines": (lines([[f'"{",".join(basket)}"'] for basket in SHOP]), {}),
     "dat": ("# a comment\n" + lines(SHOP, " "), {"name": "shop.dat"}),
     "txt": (lines(SHOP, " "), {"name": "shop.txt"}),
+    "titled": ("Till report\n\n" + lines(SHOP), {}),
     "padded": (lines(PADDED), {}),
     "padded with NA": (lines([[item or "NA" for item in row] for row in PADDED]), {}),
     "headed": (lines([[f"Item {n}" for n in range(1, 7)], *PADDED]), {}),

@@ -112,7 +112,7 @@ def test_french_among_many_digits_is_still_french(read_text):
         ("price\n1,5\n2,25\n3\n", ["price"], 3),
         ("full name\nAnn Lee\nBob\nCy Young\n", ["full name"], 3),
         ("# of items,colour\nfew,red\nmany,blue\n", ["# of items", "colour"], 2),
-        ("*,^a$\n1,2\n3,4\n", ["*", "^a$"], 2),
+        ("*,^a$\n1,2\n3,4\n", ["*", "^a$ "], 2),
     ],
 )
 def test_the_header_is_found_or_found_to_be_absent(read_text, text, names, height):

@@ -46,7 +46,7 @@ def test_a_pandas_frame_keeps_its_values_and_a_named_index():
         {
             "mixed": [1, "a"],
             "text": ["a", None],
-            "objects": pd.Series(["a", np.nan], dtype=object),
+            "objects": pd.Series(["a", np.nan], ["x", "y"], dtype=object),
             "count": pd.array([1, None], dtype="Int64"),
             "grade": pd.Categorical([3, None]),
             "band": pd.cut([1, 9], [0, 5, 10]),

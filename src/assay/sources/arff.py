@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from assay.core.errors import AssayError
 from assay.core.table import Role
@@ -86,14 +87,14 @@ def _attributes(header: str) -> list[_Attribute]:
     return found
 
 
-def _cells(rows: pl.DataFrame, width: int) -> tuple[pl.Series, np.ndarray]:
+def _cells(rows: pl.DataFrame, width: int) -> tuple[pl.Series, NDArray[np.int32]]:
     """Every token, and for each attribute and row the place of its token, or -1 where a sparse row omits it."""
     sizes = rows["tokens"].list.len().to_numpy().astype(np.int64)
     starts = sizes.cumsum() - sizes
     cells = pl.concat([rows["tokens"].explode(), pl.Series(["?"])])
     sparse = (cells.gather(starts) == "{").to_numpy()
 
-    def refuse(row: int, problem: str) -> AssayError:
+    def refuse(row: int | np.integer, problem: str) -> AssayError:
         return AssayError(f"Line {rows['line'][int(row)]} of the ARFF file {problem}.")
 
     if len(stray := cells.is_in(["'", '"']).arg_true()):

@@ -36,7 +36,7 @@ def column_kinds(rows: Sequence[Row], width: int) -> list[Kind]:
     """What most of each column's cells are."""
     kinds: list[Kind] = []
     for index in range(width):
-        seen = [kind for cell in set(cells_at(rows, index)) if (kind := kind_of(cell)) != "blank"]
+        seen: list[Kind] = [kind for cell in set(cells_at(rows, index)) if (kind := kind_of(cell)) != "blank"]
         typed: Kind = "date" if seen.count("date") > seen.count("number") else "number"
         kinds.append("blank" if not seen else typed if seen.count(typed) > 0.6 * len(seen) else "text")
     return kinds

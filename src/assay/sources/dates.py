@@ -51,7 +51,7 @@ class Dates:
 
 def iso_dates(column: pl.Series) -> pl.Series | None:
     """The column as dates, if every cell is one as a program writes it. This is the fast way."""
-    first = column.drop_nulls().first()
+    first = column.first(ignore_nulls=True)
     for shape, (pattern, dtype) in _ISO.items():
         if re.fullmatch(shape, str(first)):
             dates = column.str.strptime(dtype, pattern, strict=False)
@@ -79,8 +79,8 @@ def parse_dates(values: pl.Series, order: str | None) -> Dates:
         orders.append("ymd")
     readings = {}
     for name in orders:
-        own = pl.when(year_first).then(pl.lit("ymd")).when(a_named).then(pl.lit("mdy"))
-        own = own.when(b_named & (~short | (order != "ymd"))).then(pl.lit("dmy")).otherwise(pl.lit(name))
+        evident = pl.when(year_first).then(pl.lit("ymd")).when(a_named).then(pl.lit("mdy"))
+        own = evident.when(b_named & (~short | (order != "ymd"))).then(pl.lit("dmy")).otherwise(pl.lit(name))
         year, month, day = (
             pl.when(own == "ymd").then(ymd).when(own == "dmy").then(dmy).otherwise(mdy)
             for ymd, dmy, mdy in ((a, c, c), (b, b, a), (c, a, b))

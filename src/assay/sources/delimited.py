@@ -7,7 +7,7 @@ from assay.core.baskets import Baskets
 from assay.core.errors import AssayError
 from assay.core.options import Reading
 from assay.sources.cells import kind_of
-from assay.sources.item_lines import COMMENT, holds_baskets, read_item_lines
+from assay.sources.item_lines import COMMENT, holds_baskets, is_ragged, read_item_lines
 from assay.sources.layout import sheet_of_grid
 from assay.sources.sheet import Sheet
 from assay.sources.splitting import SPACES, grid_of, head_of, rows_of, separator_of
@@ -17,8 +17,11 @@ _WHOLE_LINES = "\x1f"  # a separator that text does not hold
 _BASKET_EXTENSIONS = (".dat", ".basket", ".baskets")
 
 
-def read_delimited(data: bytes, extension: str, options: Reading) -> Sheet | Baskets:
-    """UTF-8 text as a sheet or as baskets, whichever its first lines show it to be."""
+def read_delimited(data: bytes, extension: str, options: Reading, wants_columns: bool) -> Sheet | Baskets:
+    """UTF-8 text as a sheet or as baskets, whichever its first lines show it to be.
+
+    If columns are wanted, lines of one length are a table.
+    """
     form, header = options.get("form"), options.get("header")
     separator = _given_separator(options.get("separator"))
     if told := re.match(rb'"?sep=([ -~\t])"?[,;\t]*\n', data):  # for Excel; its line stays, as lines are counted
@@ -33,11 +36,12 @@ def read_delimited(data: bytes, extension: str, options: Reading) -> Sheet | Bas
         data = re.sub(rb'(?m)^"(.*)"$', lambda line: line[1].replace(b'""', b'"'), data)
         separator, rows = inner, rows_of(head_of(data), inner)
     asked, expected = form == "baskets", extension in _BASKET_EXTENSIONS
-    table = form == "table" or (header is not None and not asked and not expected)
     sample = [row for row in rows[:300] if not re.match(COMMENT, row[0])] or rows
+    table = form == "table" or (header is not None and not (asked or expected))
+    table = table or (wants_columns and not is_ragged(sample))
     if not table and (asked or expected or separator != _WHOLE_LINES) and holds_baskets(sample, asked, expected):
         baskets = read_item_lines(data, sample, separator, header)
-        if asked or expected or len(set(map(len, sample))) > len(sample) / 100 + 1:
+        if asked or expected or is_ragged(sample):
             return baskets
         return baskets.noting("Read each line as a basket of items; if this is a table, add --form table.")
     return replace(sheet_of_grid(grid_of(data, separator), header), separator=separator)
@@ -57,6 +61,8 @@ def _separator(head: str, extension: str) -> str:
     named = kind_of(first) == "text" and "," not in first
     if separator == "," and named and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in others):
         return _WHOLE_LINES  # one column, with decimal commas
+    if separator == "\t" and not all("\t" in line for line in others) and re.fullmatch(r"[-\d.\s]+", head):
+        return SPACES
     if separator is not None or extension in _BASKET_EXTENSIONS:
         return separator or SPACES
     lines = [line.split() for line in [first, *others[:200]]]

@@ -58,13 +58,18 @@ def text_draft(column: pl.Series) -> Draft:
     written = column if distinct is None else distinct
     values = trimmed(written)
     draft = Draft(column, distinct=distinct)
-    if (values.str.len_chars() < written.str.len_chars()).any():
+    if _was_padded(written, values):
         draft.notes.append("Trimmed spaces in {}.")
     if marks := cells.missing_marks(values):
         values = values.replace(marks, None)
         draft.note_marks(marks)
     draft.values = draft.present = values
     return draft
+
+
+def _was_padded(written: pl.Series, values: pl.Series) -> bool:
+    changed = written.filter(values.str.len_bytes() < written.str.len_bytes())
+    return bool(changed.str.contains(r"^[\s\x00]|[\s\x00]$").any())
 
 
 def draft_of(column: pl.Series, wanted: str | None, order: str | None) -> Draft:

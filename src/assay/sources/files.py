@@ -4,18 +4,20 @@ import bz2
 import difflib
 import gzip
 import lzma
+import re
 import zlib
 from collections.abc import Callable
 from io import BufferedIOBase
 from pathlib import Path
+from typing import BinaryIO
 
 import chardet
 
 from assay.core.errors import AssayError
 from assay.sources import limits
 
-_TELLING_BYTES = 2**15
-_OPENERS: dict[bytes, Callable[[BufferedIOBase], BufferedIOBase]] = {
+_BLOCK = 2**15
+_OPENERS: dict[bytes, Callable[[BinaryIO], BufferedIOBase]] = {
     b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
     b"BZh91AY": bz2.BZ2File,
     b"\xfd7zXZ\x00": lzma.LZMAFile,
@@ -49,7 +51,7 @@ def contents(path: Path) -> bytes:
 def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
     """The text in UTF-8 with plain line feeds, and a note if its encoding had to be guessed."""
     era = chardet.EncodingEra.MODERN_WEB
-    found = encoding or chardet.detect(_telling_lines(data), encoding_era=era, prefer_superset=True)["encoding"]
+    found = encoding or chardet.detect(_telling_words(data), encoding_era=era, prefer_superset=True)["encoding"]
     if found is None:
         raise AssayError(f"{name} does not look like text; if it is, add --encoding utf-8 or the like.")
     try:
@@ -66,17 +68,19 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[
     return text, notes
 
 
-def _telling_lines(data: bytes) -> bytes:
-    """The first lines that are not ASCII. Rows of digits would drown them, and chardet then takes French for Big5."""
-    if b"\0" in data[:4]:  # UTF-16 or UTF-32, whose lines do not end at a byte
-        return data[:_TELLING_BYTES]
-    found, start = b"", 0
-    while start < len(data) and len(found) < _TELLING_BYTES:
-        end = data.find(b"\n", start + _TELLING_BYTES) + 1 or len(data)
+def _telling_words(data: bytes) -> bytes:
+    """The first words that are not ASCII. Among digits and commas, chardet takes French and Spanish for Big5."""
+    if data.count(b"\0", 0, 4096) > 2:  # UTF-16, UTF-32 or no text, where words do not end at a byte
+        return data[:_BLOCK]
+    lines: list[bytes] = []
+    start = 0
+    while start < len(data) and len(lines) < 2000:
+        end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
         if not (block := data[start:end]).isascii():
-            found += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+            lines += [line for line in block.splitlines() if not line.isascii()]
         start = end
-    return found
+    words = re.findall(rb"[A-Za-z]{0,40}[\x80-\xff][\x40-\xff]*", b" ".join(lines))
+    return b" ".join(dict.fromkeys(words))
 
 
 def _drained(stream: BufferedIOBase, name: str) -> bytes:

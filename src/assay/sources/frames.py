@@ -43,6 +43,9 @@ def read_object(source: Any, form: str | None) -> Sheet | Baskets:
 def sheet_of(frame: pl.DataFrame) -> Sheet:
     """A typed frame in the few dtypes that a Table allows. Columns of a categorical dtype keep that role."""
     limits.check_shape(0, frame.width)
+    frame = pl.DataFrame(
+        [column.alias(name) for name, column in zip(distinct_names(frame.columns), frame, strict=True)]
+    )
     coded = [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.Categorical | pl.Enum)]
     return Sheet(pl.DataFrame([_plain(column) for column in frame]), roles=dict.fromkeys(coded, "category"))
 

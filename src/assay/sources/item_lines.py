@@ -7,10 +7,11 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 
 from assay.core.baskets import Baskets, trimmed
 from assay.core.errors import AssayError
-from assay.core.words import listing
+from assay.core.words import counted, listing
 from assay.sources import limits
 from assay.sources.cells import Row, cells_at, column_kinds, filled, kind_of, missing_marks
 from assay.sources.headers import is_header, names_types, top_of
@@ -35,7 +36,7 @@ def holds_baskets(rows: Sequence[Row], asked: bool, expected: bool) -> bool:
         _measured(body) and not (asked and expected)
     ):
         return False
-    if asked or expected or (_is_ragged(rows) and (_is_ragged(body) or _mingle(lists) or len(body) < 5)):
+    if asked or expected or (is_ragged(rows) and (is_ragged(body) or _mingle(lists) or len(body) < 5)):
         return True
     if not _mingle(lists):
         return False
@@ -50,29 +51,43 @@ def read_item_lines(data: bytes, rows: Sequence[Row], separator: str, header: in
     """One basket for each line that is not blank. `rows` are the first of them."""
     lists = lists_of(data, separator)
     notes = []
-    remark = lists.list.first().str.contains(COMMENT).fill_null(False)
-    if remark.any():
-        notes.append(f"Skipped the comments on line {listing(remark.arg_true() + 1, most=3)}.")
-    if header or (header is None and _is_headed(rows)):
-        header = header or int(lists.list.join("").str.contains(r"\S").arg_max() or 0) + 1
-        remark = remark.scatter(range(min(header, len(remark))), True)
-        notes.append(f"Skipped line {header}, which names columns and not items.")
-    lists = lists.filter(~remark)
-    keys = None
-    if _keyed(rows[bool(header) :]):
-        lists = lists.filter(lists.list.join("").str.contains(r"\S"))
+    comments = lists.list.first().str.contains(COMMENT).fill_null(False)
+    if comments.any():
+        notes.append(f"Skipped {counted(int(comments.sum()), 'line')} of comments.")
+    lists = lists.filter(~comments)
+    if above := _lines_above(lists, rows) if header is None else header:
+        notes.append(f"Skipped {counted(above, 'line')} above the baskets, starting with {rows[0][0]!r:.40}.")
+    lists, keys = lists.slice(above), None
+    if _keyed(rows[above:]):
+        lists = lists.filter(_written(lists))
         keys, lists = trimmed(lists.list.first()).alias("basket"), lists.list.slice(1)
         notes.append(f"Took the first cell of each line, such as {keys[0]!r:.30}, as the basket's name.")
     baskets = replace(Baskets.from_lists(lists), keys=keys)
-    if not len(baskets.items):
-        raise AssayError("The file holds no items.")
-    limits.check_cell(int(np.max(baskets.items.str.len_bytes().to_numpy())))
     if marks := missing_marks(baskets.items):
         baskets = baskets.keeping(~baskets.items.is_in(marks).to_numpy())
         notes.append(f"Took {listing(map(repr, marks))} as no item.")
+    if not len(baskets.items):
+        raise AssayError("The file holds no items.")
+    limits.check_cell(int(np.max(baskets.items.str.len_bytes().to_numpy())))
     if keys is None:  # dropping blank lines renumbers no item
         baskets = replace(baskets, offsets=np.unique(baskets.offsets))
     return baskets.noting(*notes)
+
+
+def _written(lists: pl.Series) -> pl.Series:
+    return lists.list.join("").str.contains(r"\S")
+
+
+def _lines_above(lists: pl.Series, rows: Sequence[Row]) -> int:
+    """How many lines are a heading, or a title: words that never recur, set apart by the only blank line near."""
+    written = _written(lists.head(len(rows))).to_list()
+    if _is_headed(rows):
+        return written.index(True) + 1 if True in written else 0
+    if written.count(False) != 1 or not 0 < (gap := written.index(False)) <= min(3, len(rows) // 4):
+        return 0
+    title = {cell for row in rows[:gap] for cell in row if cell}
+    worded = any(kind_of(cell) == "text" for cell in title) and max(map(filled, rows[:gap])) <= 2
+    return gap if worded and all(title.isdisjoint(row) for row in rows[gap:]) else 0
 
 
 def _is_headed(rows: Sequence[Row]) -> bool:
@@ -97,7 +112,7 @@ def _keyed(rows: Sequence[Row]) -> bool:
     return bool(others) and shapes.isdisjoint(re.sub(r"\d+", "0", cell) for cell in others)
 
 
-def _is_ragged(rows: Sequence[Row]) -> bool:
+def is_ragged(rows: Sequence[Row]) -> bool:
     """Whether more lines differ in length than slips would explain."""
     odd = len(rows) - max(Counter(map(len, rows)).values(), default=0)
     return odd > 0.1 * len(rows)
@@ -125,14 +140,14 @@ def _measured(rows: Sequence[Row]) -> bool:
 
 
 def _is_sure_header(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row is names and cannot be a basket: it stands over numbers, or over columns with values of their own."""
+    """Whether a row cannot be a basket, as it stands over numbers or over columns with values of their own."""
     values = {cell for other in below for cell in other if cell}
     columns = [cells_at(below, index) for index in range(len(row))]
     if len(row) > 1 and below and all(set(column) <= {cell} for cell, column in zip(row, columns, strict=True)):
         return any(other[0] == "" for other in below)  # each column holds its own name or a blank
     if not values.isdisjoint(row) and _mingle([row, *below]):
         return False
-    if names_types(row, below) and not (_is_ragged(below) and _mingle(below)):
+    if names_types(row, below) and not (is_ragged(below) and _mingle(below)):
         return True
     fitting = sum(len(other) <= len(row) for other in below) >= 0.8 * len(below) and values.isdisjoint(row)
     settled = sum(len(set(column)) < len(column) for column in columns) >= len(row) / 2

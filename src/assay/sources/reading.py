@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from assay.core.baskets import Baskets
-from assay.core.errors import AssayError
+from assay.core.errors import AssayError, unknown
 from assay.core.itemize import dropping, is_flags, known_names
 from assay.core.options import Names, Reading
 from assay.core.table import Table
@@ -17,8 +17,8 @@ from assay.core.words import counted, listing
 from assay.sources import files, limits
 from assay.sources.arff import is_arff, read_arff
 from assay.sources.columns import merged_notes, table_of
-from assay.sources.drafts import text_draft
 from assay.sources.delimited import read_delimited
+from assay.sources.drafts import text_draft
 from assay.sources.frames import read_object, sheet_of
 from assay.sources.samples import read_sample
 from assay.sources.sheet import Sheet
@@ -44,7 +44,7 @@ def read_source(source: Any, options: Reading, needed: Sequence[str] = ()) -> Ta
         raise AssayError(f"{order_lines[0]} turns the rows into baskets, which does not go with {wish}.")
     if needed and form == "baskets":
         raise AssayError(f"Baskets have no columns, so --form baskets does not go with the column {needed[0]!r}.")
-    data = _opened(source, options, as_table=bool(order_lines))
+    data = _opened(source, options, wants_columns=bool(order_lines or needed))
     if isinstance(data, Baskets):
         if needed or order_lines or form == "table":
             wish = f"column {needed[0]!r}" if needed else f"columns for {(order_lines or ['--form table'])[0]}"
@@ -63,7 +63,7 @@ def read_source(source: Any, options: Reading, needed: Sequence[str] = ()) -> Ta
     return _without_flags(table, without, needed) if without else table
 
 
-def _opened(source: Any, options: Reading, as_table: bool) -> Sheet | Table | Baskets:
+def _opened(source: Any, options: Reading, wants_columns: bool) -> Sheet | Table | Baskets:
     if isinstance(source, Table | Baskets):
         return source
     if isinstance(source, str) and source.startswith("sample:"):
@@ -84,7 +84,7 @@ def _opened(source: Any, options: Reading, as_table: bool) -> Sheet | Table | Ba
     if extension == ".arff" or is_arff(data):
         read: Sheet | Baskets = read_arff(data.decode())
     else:
-        read = read_delimited(data, extension, options | {"form": "table"} if as_table else options)
+        read = read_delimited(data, extension, options, wants_columns)
     return replace(read, notes=(*notes, *read.notes))
 
 
@@ -158,7 +158,8 @@ def _order_lines(data: Sheet | Table, options: Reading) -> Baskets:
     named = {key: str(name) for key in _ORDER_LINES if (name := options.get(key)) is not None}
     names, where = data.frame.columns, options.get("where")
     for name in named.values():
-        Table(data.frame, dict.fromkeys(names, "text")).column(name)
+        if name not in names:
+            raise unknown("column", name, names)
     _chosen(names, options, list(named.values()))
     codes = [name for key, name in named.items() if key != "quantity"]
     used = {*(parsed(where, names).meta.root_names() if where is not None else ()), *(options.get("roles") or ())}

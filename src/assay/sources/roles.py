@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from assay.core.table import Role
@@ -60,7 +61,7 @@ def _role_of_numbers(column: pl.Series) -> Role:
         return "id" if _identifies(named, distinct, rows) else "category"
     if named == "serial" and distinct > _FEW:
         # Counts crowd near zero, while serial numbers are long or spread evenly.
-        middle = (sample_of(column).median() - low) / (high - low)  # type: ignore[operator]
+        middle = (np.median(values) - low) / (high - low)
         if low >= 10_000 or (distinct > min(_MANY, rows / 10) and distinct > (high - low) / 2 and 0.4 < middle < 0.6):
             return "id"
     years = low >= 1500 and high <= 2200

@@ -1,5 +1,7 @@
 """Data to try Assay on, named `sample:NAME`."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -34,7 +36,7 @@ _SHOPPERS = 6_000
 
 
 def read_sample(name: str) -> Sheet | Baskets:
-    makers = {"cancer": _cancer, "shop": _shop, "weather": _weather}
+    makers: dict[str, Callable[[], Sheet | Baskets]] = {"cancer": _cancer, "shop": _shop, "weather": _weather}
     if name not in makers:
         raise unknown("sample", name, makers)
     return makers[name]()

@@ -15,7 +15,7 @@ from assay.sources.sheet import Grid
 
 SPACES = " "  # as a separator, any run of spaces and tabs
 _SEPARATORS = ("\t", ";", "|", ",")  # in a tie the first wins, as commas also occur inside numbers and names
-_QUOTED = r'"(?:[^"]|"")*"'
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _HEAD_BYTES = 2**16
 _HEAD_LINES = 20  # at least, however long they are
 _QUOTE, _LINE_FEED = b'"\n'
@@ -83,14 +83,13 @@ def grid_of(data: bytes, separator: str) -> Grid:
 
 def lists_of(data: bytes, separator: str) -> pl.Series:
     """Every line as a list of its cells, however many."""
-    lines = pl.Series([data.decode()]).str.split("\n").explode()
-    if separator == SPACES and b'"' not in data:
-        return lines.str.replace_all("\t", " ", literal=True).str.split(" ")
-    if b'"' not in data:
-        return lines.str.split(separator)
+    text = data.decode()
+    if '"' not in text:
+        return pl.Series((text.replace("\t", " ") if separator == SPACES else text).split("\n")).str.split(separator)
     mark = r"\s" if separator == SPACES else f"\\x{ord(separator):02x}"
+    text = re.sub(rf"(?<![^{mark}\n]){_QUOTED}(?![^{mark}\n])", lambda cell: cell[0].replace("\n", " "), text)
     unquoted = pl.element().str.replace(r'^ *"(.*)" *$', "$1").str.replace_all('""', '"', literal=True)
-    return lines.str.extract_all(f" *{_QUOTED}|[^{mark}]+").list.eval(unquoted)
+    return pl.Series(text.split("\n")).str.extract_all(f" *{_QUOTED}|[^{mark}]+").list.eval(unquoted)
 
 
 def _tabbed(data: bytes) -> bytes:
@@ -125,7 +124,9 @@ def _well_quoted(data: bytes, mark: bytes) -> bool:
 
 def _requoted(data: bytes, mark: bytes) -> bytes:
     """The text with padding moved from around quotes, and with a quote that encloses no cell, as in 5" nail, kept."""
-    cell = rb'(?<![^@\n])(?: *+("(?:[^"]++|"")*+") *+(?![^@\n])| *+"((?:[^"\\\n]++|\\.)*+)" *+(?![^@\n])|([^@\n"]*+"[^@\n]*+))'
+    doubled = rb' *+("(?:[^"]++|"")*+") *+(?![^@\n])'  # @ stands for the separator
+    escaped = rb' *+"((?:[^"\\\n]++|\\.)*+)" *+(?![^@\n])'
+    cell = rb'(?<![^@\n])(?:%s|%s|([^@\n"]*+"[^@\n]*+))' % (doubled, escaped)
 
     def mended(match: re.Match[bytes]) -> bytes:
         return match[1] or b'"' + (match[3] or match[2].replace(b'\\"', b'"')).replace(b'"', b'""') + b'"'

@@ -54,8 +54,8 @@ def total_rows(body: pl.DataFrame, kinds: list[Kind]) -> list[int]:
 def _numbers(column: pl.Series) -> NDArray[np.float64]:
     plain = plain_numbers(column)
     numbers = parse_numbers(trimmed(column)).likeliest if plain is None else plain
-    return np.nan_to_num(numbers.cast(pl.Float64).to_numpy(), nan=np.nan, posinf=np.nan, neginf=np.nan)
+    return numbers.cast(pl.Float64).replace([np.inf, -np.inf], None).to_numpy()
 
 
 def _near(values: NDArray[np.float64], sums: NDArray[np.float64], tolerance: float) -> NDArray[np.bool_]:
-    return (np.abs(values - sums) <= tolerance * np.abs(sums)) & (sums != 0)
+    return np.isclose(values, sums, rtol=tolerance, atol=0) & np.not_equal(sums, 0)

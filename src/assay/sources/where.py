@@ -10,6 +10,7 @@ from assay.core.errors import AssayError, unknown
 _BEYOND_AN_EXPRESSION = re.compile(
     r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`)|(\bselect\b|\(\s*(?:with|from|table|values)\s|--|/\*|[;$'"`])""", re.I
 )
+_DAY, _CLOCK = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d(?::\d\d)?"
 
 
 def parsed(where: str, names: list[str]) -> pl.Expr:
@@ -35,14 +36,24 @@ def parsed(where: str, names: list[str]) -> pl.Expr:
 
 def rows_where(frame: pl.DataFrame, where: str) -> pl.Series:
     """Whether each row meets the condition. At least one does."""
-    expression = parsed(where, frame.columns)
-    try:
-        met = frame.with_columns(expression.alias(frame.columns[0])).to_series()
-    except pl.exceptions.PolarsError as error:
-        reason = str(error).splitlines()[0].rstrip(".")
-        raise AssayError(f"--where {where!r} does not fit these columns: {reason}.") from error
+    reasons = []
+    for text in (where, _with_dates(where)):
+        try:
+            met = frame.with_columns(parsed(text, frame.columns).alias(frame.columns[0])).to_series()
+            break
+        except pl.exceptions.PolarsError as error:
+            reasons.append(re.split(r"\n| \(create", str(error))[0].rstrip("."))
+    else:
+        raise AssayError(f"--where {where!r} does not fit these columns: {reasons[-1]}.")
     if met.dtype != pl.Boolean:
         raise AssayError(f'--where {where!r} must be true or false for each row, as "age > 30" is.')
     if not met.any():
         raise AssayError(f"No row meets --where {where!r}.")
     return met.fill_null(False)
+
+
+def _with_dates(where: str) -> str:
+    """The condition with `'2024-01-31'` as a date. Databases see to that by themselves, and Polars does not."""
+    for kind, shape in (("DATE", _DAY), ("TIMESTAMP", f"{_DAY}[ T]{_CLOCK}"), ("TIME", _CLOCK)):
+        where = re.sub(rf"(?i)(?:\b{kind}\s*)?('{shape}')", rf" {kind} \1", where)
+    return where
