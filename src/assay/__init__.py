@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from assay.core.condition import Condition as Condition
     from assay.core.errors import AssayError as AssayError
     from assay.core.finding import Finding as Finding
+    from assay.core.model import Model as Model
     from assay.core.result import Result as Result
     from assay.core.table import Table as Table
     from assay.verbs.data import load as load
@@ -24,6 +25,7 @@ _HOMES = {
     "Baskets": "core.baskets",
     "Condition": "core.condition",
     "Finding": "core.finding",
+    "Model": "core.model",
     "Result": "core.result",
     "Table": "core.table",
     "discover": "verbs.findings",

@@ -9,6 +9,7 @@ import polars as pl
 
 from assay.core.errors import import_extra
 from assay.core.finding import Finding
+from assay.core.model import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,6 +24,7 @@ class Result:
     complete: bool = True  # false when a limit cut the search; a note says which
     provenance: dict[str, Any] = field(default_factory=dict)  # verb, source, settings, seed and version
     findings: tuple[Finding, ...] = ()  # those of `rows`, in the same order
+    model: Model | None = None
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes it in the form that the extension names. `assay.load` reads a `.json` file back."""

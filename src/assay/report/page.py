@@ -13,6 +13,7 @@ from assay.core.words import counted
 from assay.report import outline
 from assay.report.cells import excerpt, printable
 from assay.report.charts import charts_of
+from assay.report.views import part_of_view
 
 _PAGE_ROWS = 500
 _NOTEBOOK_ROWS = 30
@@ -20,7 +21,7 @@ _NOTEBOOK_ROWS = 30
 
 def as_page(result: Result) -> str:
     """One file with no scripts, which asks the network for nothing."""
-    styles = _styles("result.css", "page.css")
+    styles = _styles(result, "result.css", "page.css")
     digest = b64encode(sha256(styles.encode()).digest()).decode()
     template = templates().get_template("page.html")
     return template.render(result=result, most=_PAGE_ROWS, in_python=False, styles=styles, digest=Markup(digest))
@@ -29,7 +30,7 @@ def as_page(result: Result) -> str:
 def as_fragment(result: Result) -> str:
     """An element that takes its colours from the page around it, and styles nothing outside itself."""
     template = templates().get_template("fragment.html")
-    return template.render(result=result, most=_NOTEBOOK_ROWS, in_python=True, styles=_styles("result.css"))
+    return template.render(result=result, most=_NOTEBOOK_ROWS, in_python=True, styles=_styles(result, "result.css"))
 
 
 @cache
@@ -42,10 +43,13 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(outline=outline, excerpt=excerpt, charts_of=charts_of, counted=counted)
+    environment.globals.update(
+        outline=outline, excerpt=excerpt, charts_of=charts_of, counted=counted, part_of_view=part_of_view
+    )
     environment.filters["printable"] = printable
     return environment
 
 
-def _styles(*names: str) -> Markup:
+def _styles(result: Result, *names: str) -> Markup:
+    names += (f"views/{result.provenance['verb']}.css",) if part_of_view(result, "context") else ()
     return Markup("".join((files("assay.report") / "templates" / name).read_text("utf-8") for name in names))

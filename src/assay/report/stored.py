@@ -19,6 +19,7 @@ import polars as pl
 from assay.core.errors import AssayError
 from assay.core.files import file_error
 from assay.core.finding import Finding
+from assay.core.model import Model
 from assay.core.result import Result
 from assay.report.records import described, dtype_of, frame_from, lines_of
 
@@ -41,6 +42,7 @@ def write_json(result: Result, file: BinaryIO) -> None:
         "notes": result.notes,
         "provenance": result.provenance,
         "findings": [finding.to_data() for finding in result.findings],
+        "model": result.model and vars(result.model),
     }
     schemas = {"rows": _schema(result.rows), "tables": [[name, _schema(one)] for name, one in result.tables.items()]}
     head = {"format": FORMAT, "version": VERSION, **_strict(plain, [], non_finite)}
@@ -136,6 +138,8 @@ def _result(document: dict[str, Any]) -> Result:
     parts: list[Any] = [*findings, *(estimate for finding in findings for estimate in finding.estimates)]
     for part in parts:
         _check(vars(part), **{field.name: _ACCEPTED.get(field.type, object) for field in fields(part)})
+    model = document["model"] and Model(**document["model"])
+    _check(document["model"] or {}, kind=str, version=int, data=dict)
     return Result(
         _frame(document["rows"], schemas["rows"]),
         {name: _frame(document["tables"][name], schema) for name, schema in schemas["tables"]},
@@ -144,6 +148,7 @@ def _result(document: dict[str, Any]) -> Result:
         document["complete"],
         provenance,
         findings,
+        model,
     )
 
 

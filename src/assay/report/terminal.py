@@ -15,6 +15,7 @@ from assay.core.result import Result
 from assay.report import outline
 from assay.report.cells import Column, Excerpt, excerpt
 from assay.report.cells import printable as printable
+from assay.report.views import part_of_view
 
 _ROWS = 30
 _UNLIMITED = 10**6  # a pipe gets each sentence on one line
@@ -26,20 +27,20 @@ _BOLD, _FAINT, _YELLOW = "1", "2", "33"
 
 def as_text(result: Result) -> str:
     """The whole view without colour, notes included."""
-    screen = _Screen(_UNLIMITED, colour=False, in_python=True)
+    screen = Screen(_UNLIMITED, colour=False, in_python=True)
     return "\n\n".join("\n".join(block) for block in [*screen.blocks(result), screen.notes(result)] if block)
 
 
 def show(result: Result) -> None:
     """Prints the headline and rows to standard output, and the notes to standard error."""
-    blocks = _Screen.of(sys.stdout).blocks(result)
+    blocks = Screen.of(sys.stdout).blocks(result)
     _write("\n\n".join("\n".join(block) for block in blocks), sys.stdout)
     show_notes(result)
 
 
 def show_notes(result: Result) -> None:
     if result.notes:
-        _write("\n".join(["", *_Screen.of(sys.stderr).notes(result)]), sys.stderr)
+        _write("\n".join(["", *Screen.of(sys.stderr).notes(result)]), sys.stderr)
 
 
 def _write(text: str, stream: TextIO) -> None:
@@ -48,7 +49,7 @@ def _write(text: str, stream: TextIO) -> None:
 
 
 @dataclass(frozen=True)
-class _Screen:
+class Screen:
     """Where lines are going, and how to lay them out there."""
 
     width: int
@@ -56,7 +57,7 @@ class _Screen:
     in_python: bool = False
 
     @classmethod
-    def of(cls, stream: TextIO) -> "_Screen":
+    def of(cls, stream: TextIO) -> "Screen":
         if not stream.isatty():
             return cls(_UNLIMITED, colour=False)
         colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -66,7 +67,9 @@ class _Screen:
         yield self.prose(outline.headline(result))
         if not result.complete:
             yield self.prose(f"Incomplete: {outline.INCOMPLETE}", _YELLOW)
-        if result.findings:
+        if own := part_of_view(result, "blocks"):
+            yield from own(result, self)
+        elif result.findings:
             digits, lines = len(str(len(result.findings))), []
             for number, finding in enumerate(result.findings, 1):
                 lines += self.prose(finding.title, _BOLD, lead=f"{number:>{digits}}. ")

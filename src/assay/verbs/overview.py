@@ -1,0 +1,1 @@
+"""The verb that gives a first look at a source."""

@@ -1,0 +1,1 @@
+"""The verb that cleans and reshapes a table."""

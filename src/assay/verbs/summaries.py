@@ -1,0 +1,1 @@
+"""The verbs that sum a table up."""
