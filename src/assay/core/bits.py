@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -57,6 +58,8 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), emit
 
 
+# Casts an element of an unsigned array, so that sums with it may go below zero.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 # How many bits of a 64-bit word are set.
 popcount: Callable[[Any], int] = intrinsic(_popcount)
 # `intersect(bits, left, right, into, words)` writes the AND of two runs of words as a third, all within `bits`, and

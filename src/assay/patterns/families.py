@@ -14,7 +14,7 @@ import polars as pl
 from numpy import uint64 as unsigned
 from numpy.typing import NDArray
 
-from assay.core.bits import prefetch
+from assay.core.bits import prefetch, signed
 from assay.core.kernel import kernel
 from assay.core.lists import Vocabulary
 from assay.core.threads import in_parallel
@@ -88,12 +88,12 @@ def _plan(cells: Cells, max_size: int) -> Numbers:
     """Where each family starts, its first row and its first member, by falling count. A last line holds the totals."""
     most = at = 0
     while at < len(cells):
-        most = max(most, np.int64(cells[at]))
+        most = max(most, signed(cells[at]))
         at += HEADER + cells[at + 1]
     starts = np.zeros((most + 2, 3), np.int64)
     at = 0
     while at < len(cells):
-        sets, items, _ = extent(np.int64(cells[at + 1]), np.int64(cells[at + 2]), max_size)
+        sets, items, _ = extent(signed(cells[at + 1]), signed(cells[at + 2]), max_size)
         after = most - cells[at] + 1
         starts[after, 0] += 1
         starts[after, 1] += sets
@@ -106,7 +106,7 @@ def _plan(cells: Cells, max_size: int) -> Numbers:
     plan[-1, 0], plan[-1, 1], plan[-1, 2] = len(cells), starts[-1, 1], starts[-1, 2]
     at = 0
     while at < len(cells):
-        sets, items, _ = extent(np.int64(cells[at + 1]), np.int64(cells[at + 2]), max_size)
+        sets, items, _ = extent(signed(cells[at + 1]), signed(cells[at + 2]), max_size)
         place = most - cells[at]
         line = starts[place, 0]
         plan[line, 0], plan[line, 1], plan[line, 2] = at, starts[place, 1], starts[place, 2]
@@ -125,7 +125,7 @@ def _unfold(
     for line in range(len(plan)):
         prefetch(cells, plan[min(line + 8, len(plan) - 1), 0])
         start, first_row, to = plan[line, 0], plan[line, 1], plan[line, 2]
-        count, length, required = cells[start], np.int64(cells[start + 1]), np.int64(cells[start + 2])
+        count, length, required = cells[start], signed(cells[start + 1]), signed(cells[start + 2])
         offsets[first_row], counts[first_row] = to, count
         for at in range(start + HEADER, start + HEADER + length):
             cell = cells[unsigned(at)]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import uint64 as unsigned
 from numpy.typing import NDArray
 
-from assay.core.bits import popcount, prefetch
+from assay.core.bits import popcount, prefetch, signed
 from assay.core.kernel import kernel
 from assay.patterns.families import Families, Numbers
 from assay.patterns.projection import Cells, Words
@@ -59,7 +59,8 @@ def masks_of(size: int, most: int) -> Numbers:
 
 def parents_of(masks: Numbers, size: int, masks_below: Numbers) -> Numbers:
     lower = (1 << np.arange(size)) - 1
-    return np.searchsorted(masks_below, masks[:, None] & lower | masks[:, None] >> 1 & ~lower)
+    dropped: Numbers = masks[:, None] & lower | masks[:, None] >> 1 & ~lower
+    return np.searchsorted(masks_below, dropped)
 
 
 @kernel
@@ -82,7 +83,7 @@ def _slot(table: Words, digest: Any) -> Any:
 
 @kernel
 def _find(table: Words, digest: Any) -> int:
-    return int(table[_slot(table, digest)] & unsigned(_LOW)) - 1
+    return signed(table[_slot(table, digest)] & unsigned(_LOW)) - 1
 
 
 @kernel
@@ -180,7 +181,7 @@ def write_sides(
     for rule in range(len(rules)):
         prefetch(offsets, rules[min(rule + 16, last), 0])
         prefetch(members, offsets[rules[min(rule + 8, last), 0]])
-        number, mask = rules[rule, 0], np.int64(rules[rule, 1])
+        number, mask = rules[rule, 0], signed(rules[rule, 1])
         for at in range(offsets[number], offsets[number + 1]):
             if mask & 1:
                 consequents[unsigned(right)] = views[members[unsigned(at)]]

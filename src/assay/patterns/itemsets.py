@@ -83,7 +83,8 @@ def _most_frequent(
         # A mass of sets ties at the next count down. Only the shortest are wanted, so lengths are added one by one.
         tie, size, above = found.min_count - 1, 1 if kind == "all" else max_size, rows
         while (tied := frequent_sets(baskets, tie, kind, size, limit)).within_limit:
-            rows = pl.concat([above, tied.frame().filter(pl.col("count") == tie)])
+            rows = tied.frame()
+            rows = pl.concat([above, rows.slice(int((rows["count"] > tie).sum()))])
             if len(rows) >= top or size is None or size == max_size or not tied.longer:
                 break
             size += 1
@@ -94,12 +95,12 @@ def _most_frequent(
 
 def _ranked(rows: pl.DataFrame, top: int) -> pl.DataFrame:
     """The first `top` of rows that are in order of count. In a tie the shorter set wins, then the alphabet."""
-    keys = [-pl.col("count"), pl.col("items").list.len()]
-    if len(rows) > top:  # comparing lists is slow, so first drop the rows that lose on the numbers
-        rows = rows.filter(pl.col("count") >= rows["count"][top - 1])
-        count, size = rows.select(keys).sort("count", "items").row(top - 1)
-        rows = rows.filter((keys[0] < count) | (keys[1] <= size))
-    return rows.sort(*keys, "items").head(top)
+    count, size, first = pl.col("count"), pl.col("items").list.len(), pl.col("items").list.first()
+    if len(rows) > top:  # comparing lists is slow, so first drop the rows that lose without that
+        rows = rows.head(int((rows["count"] >= rows["count"][top - 1]).sum()))
+        last = rows.select(-count, size=size, first=first).bottom_k(top, by=pl.all()).sort(pl.all()).row(-1)
+        rows = rows.filter((-count < last[0]) | (size < last[1]) | ((size == last[1]) & (first <= last[2])))
+    return rows.sort(-count, size, "items").head(top)
 
 
 def _limit_note(found: Families, kind: Kind, limit: int) -> str:

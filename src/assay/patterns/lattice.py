@@ -18,10 +18,11 @@ import numpy as np
 from numpy import uint64 as unsigned
 from numpy.typing import NDArray
 
-from assay.core.bits import intersect
+from assay.core.bits import intersect, signed
 from assay.core.kernel import kernel
 from assay.patterns.bitsets import commonest_first, is_within
 from assay.patterns.families import HEADER, extent
+from assay.patterns.paths import add, alphabetize, backtrack, write_family
 from assay.patterns.projection import (
     END,
     Cells,
@@ -71,7 +72,7 @@ class Stack(NamedTuple):
     levels: Records
     marks: Words  # one for each item, zero between steps
     seen: Cells
-    path: NDArray[np.int64]  # the current set in alphabetical order: rank << 32 | depth << 1 | optional
+    path: NDArray[np.int64]  # the current set
     entries: Records
     cells: Cells
     bits: Words
@@ -79,29 +80,10 @@ class Stack(NamedTuple):
 
 
 @kernel
-def _add(path: NDArray[np.int64], length: int, rank: Any, depth: int, optional: int) -> int:
-    key = np.int64(rank) << 32 | depth << 1 | optional
-    for at in range(length):  # without a branch, as where it belongs is unpredictable
-        key, path[unsigned(at)] = max(key, path[unsigned(at)]), min(key, path[unsigned(at)])
-    path[unsigned(length)] = key
-    return length + 1
-
-
-@kernel
-def _backtrack(path: NDArray[np.int64], length: int, depth: int) -> int:
-    """Drops the items that were added at this depth or below."""
-    kept = 0
-    for at in range(length):
-        key = path[unsigned(kept)] = path[unsigned(at)]
-        kept += (key & END) >> 1 < depth
-    return kept
-
-
-@kernel
 def _excluded_holds(
     levels: Records, depth: int, entries: Records, bits: Words, own: int, count: int, enough: int, spare: int
 ) -> tuple[bool, int]:
-    """Whether an excluded item is in `enough` of the `count` baskets of a bitset, and the steps that it took to tell."""
+    """Whether an excluded item is in `enough` of the `count` baskets of a bitset, and the steps taken."""
     words, steps = levels[depth].words, 0
     while levels[depth].words:
         for index in range(levels[depth].next, levels[depth].end):
@@ -126,7 +108,7 @@ def search(shared: Shared, stack: Stack) -> None:
     state = states[0]
     kind, min_count, max_size = state.kind, state.min_count, state.max_size
     depth, length, written = state.depth, state.length, state.written
-    optional = np.int64(kind == ALL)
+    optional = signed(kind == ALL)
     worked = spent = 0
     while worked < _SLICE and spent <= state.budget:
         level, child = levels[unsigned(depth)], levels[unsigned(depth + 1)]
@@ -150,38 +132,39 @@ def search(shared: Shared, stack: Stack) -> None:
         if state.entries > len(entries) or state.families > len(families) or state.bits > len(bits):
             break
         level.next += 1
-        length = _add(path, _backtrack(path, length, depth), ranks[unsigned(entry.code)], depth, 0)
-        count, own, closed, steps = entry.count, entry.start, True, _VISIT + length
+        settled = backtrack(path, length, depth)
+        length = add(path, settled, ranks[unsigned(entry.code)], depth << 1)
+        count, own, closed, steps = entry.count, entry.start, True, _VISIT
         first = excluded = end = level.end
         top = level.top
 
         if kind == ALL and depth + 1 == max_size and state.first_longer <= state.task:
             pass  # no extension is wanted, and it is known already that some are left out
-        elif words:
+        elif words:  # the candidates of the next level, from bitsets
             if kind != ALL:
-                covered, steps = _excluded_holds(levels, depth, entries, bits, own, count, count, top)
+                covered, more = _excluded_holds(levels, depth, entries, bits, own, count, count, top)
                 closed = not covered
+                steps += more
             for index in range(level.first, level.next - 1 if closed else 0):
                 other = entries[unsigned(index)]
                 together = intersect(bits, own, other.start, top, words)
                 steps += _VISIT + words
                 if together == count:
-                    length = _add(path, length, ranks[unsigned(other.code)], depth, optional)
-                    steps += length
+                    length = add(path, length, ranks[unsigned(other.code)], depth << 1 | optional)
                 elif together >= min_count:
                     new = entries[unsigned(end)]
                     new.code, new.count, new.start = other.code, together, top
                     excluded = end = end + 1
                     top += words
-        else:
+        else:  # or from rows
             source = cells if depth else root
             bound = entry.code if kind == ALL else END
             items, read = tally(source, entry, bound, marks, seen)
             steps += 2 * (_CELL * read + _VISIT * entry.rows)
             held = 0
             for index in range(items):
-                code = np.int64(seen[unsigned(index)])
-                mark = np.int64(marks[unsigned(code)])
+                code = signed(seen[unsigned(index)])
+                mark = signed(marks[unsigned(code)])
                 marks[unsigned(code)] = 0
                 if mark >> 32 < min_count or code == entry.code:
                     continue
@@ -195,11 +178,10 @@ def search(shared: Shared, stack: Stack) -> None:
                     end += 1
                     held += mark & END
                 elif code < entry.code:
-                    length = _add(path, length, ranks[unsigned(code)], depth, optional)
-                    steps += length
+                    length = add(path, length, ranks[unsigned(code)], depth << 1 | optional)
                 else:
                     closed = False
-            if closed and excluded > first:
+            if closed and excluded > first:  # the next level takes the form in which its own children cost less
                 most_words = bitset_shape(entry)[1]
                 as_rows = held * (_CELL * held // entry.rows + 6 * _VISIT)
                 as_bits = (end - first) ** 2 // 2 * (most_words + _VISIT)
@@ -240,8 +222,7 @@ def search(shared: Shared, stack: Stack) -> None:
                     child.next += 1
                 if child.next + 1 == excluded:
                     for index in range(first, excluded):
-                        length = _add(path, length, ranks[entries[index].code], depth, 0)
-                        steps += length
+                        length = add(path, length, ranks[entries[index].code], depth << 1)
                     child.next = excluded
             wanted = child.next == excluded and (words > 0 or end == first)
             if wanted and words:
@@ -249,14 +230,12 @@ def search(shared: Shared, stack: Stack) -> None:
                 wanted = not covered
                 steps += more
 
+        if closed:  # otherwise the next step drops the new items unread
+            alphabetize(path, settled, length)
+        steps += length * min(length - settled, 16)
         required = depth + 1 if kind == ALL else length
         if wanted and required <= max_size:
-            families[unsigned(written)], families[unsigned(written + 1)] = count, length
-            families[unsigned(written + 2)] = required
-            for at in range(length):
-                key = path[unsigned(at)]
-                families[unsigned(written + HEADER + at)] = key >> 31 | key & 1
-            written += HEADER + length
+            written = write_family(path, length, required, count, families, written)
             cost = extent(length, required, max_size)[2]
             state.cost += cost
             spent += cost

@@ -1,7 +1,7 @@
 """Runs the search for frequent itemsets on every thread, within a limit."""
 
 from itertools import pairwise
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,9 @@ from assay.core.threads import in_parallel
 from assay.patterns.families import Families
 from assay.patterns.lattice import LEVEL, STATE, Shared, Stack, search
 from assay.patterns.limits import LIMIT, SHORT, Kind
-from assay.patterns.projection import END, ENTRY, Cells, merge_rows
+from assay.patterns.projection import END, ENTRY, FIRST_ROW, RECENT_BITS, Cells, list_occurrences, merge_rows
 
-_BATCHES = 48  # of tasks; not set by the number of threads, which must not change the result
+_BATCHES = 32  # of tasks; not set by the number of threads, which must not change the result
 _STEPS_PER_SET = 4_000  # the work that the limit allows for each set, on small data
 _GROWING = ("entries", "cells", "bits", "families")
 
@@ -47,7 +47,8 @@ def frequent_sets(
         while state["task"] < batch[1] and shared.costs[: state["task"] + 1].sum() <= budget:
             search(shared, stack)
             stack = _with_room(stack)
-        found = stack.families[: state["written"]].copy(), int(state["first_longer"])
+        written = state["written"] if shared.costs[: batch[0] + 1].sum() <= budget else 0
+        found = stack.families[:written].copy(), int(state["first_longer"])
         idle.append(stack)
         return found
 
@@ -57,6 +58,7 @@ def frequent_sets(
 
     batches = _batches(baskets.counts[:frequent])
     outputs = in_parallel(run, batches, "Searching for sets", stop)
+    idle.clear()
     searched = int(np.count_nonzero(shared.costs.cumsum() <= budget))
     kept = [
         cells[: shared.sizes[min(last, searched) - 1]]
@@ -73,7 +75,8 @@ def _shared(baskets: Baskets, codes_by_rank: Cells) -> Shared:
     tasks = np.zeros(frequent, ENTRY)
     tasks["code"], tasks["count"] = np.arange(frequent), baskets.counts[:frequent]
     cells = _cells(2 * (int(tasks["count"].sum()) + len(baskets) + 1))
-    used = merge_rows(baskets.offsets, baskets.codes, frequent, cells, tasks)
+    end = merge_rows(baskets.offsets, baskets.codes, frequent, cells, tasks, np.zeros(1 << RECENT_BITS, np.uint32))
+    used = list_occurrences(cells, FIRST_ROW, end, tasks, 0, frequent, np.empty(frequent, np.uint64))
     ranks = codes_by_rank.argsort().astype(np.uint32)
     return Shared(cells[:used], tasks, ranks, np.zeros(frequent, np.int64), np.zeros(frequent, np.int64))
 
@@ -112,7 +115,7 @@ def _with_room(stack: Stack) -> Stack:
     for name in _GROWING:
         array, needed = getattr(stack, name), int(stack.state[name][0])
         if needed > len(array):
-            larger = _cells(2 * needed) if name == "cells" else np.empty(2 * needed, array.dtype)
+            larger: Any = _cells(2 * needed) if name == "cells" else np.empty(2 * needed, array.dtype)
             larger[: len(array)] = array
             stack = stack._replace(**{name: larger})
     return stack

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64 as unsigned
 from numpy.typing import NDArray
 
-from assay.core.bits import LANES, prefetch
+from assay.core.bits import LANES, prefetch, signed
 from assay.core.kernel import kernel
 
 # Indexes are cast to `unsigned` in the hot loops, which spares numba's test for a negative one.
@@ -19,21 +19,23 @@ Words = NDArray[np.uint64]
 Records = NDArray[Any]
 
 END = 2**32 - 1
+FIRST_ROW = 2
 # An item that can extend the current set. From `start` lie its bitset, or its occurrences in `rows` rows.
 ENTRY = np.dtype([("code", np.int64), ("count", np.int64), ("start", np.int64), ("rows", np.int64)])
-_RECENT_BITS = 16  # equal rows are sought in a table small enough to stay in the cache
-_AHEAD = 6  # occurrences between asking for a row and reading it
+RECENT_BITS = 16  # equal rows are sought in a table small enough to stay in the cache
+_AHEAD = 12  # occurrences between asking for a row and reading it
 
 
 @kernel
 def merge_rows(
-    offsets: NDArray[np.int64], codes: NDArray[np.int32], frequent: int, cells: Cells, entries: Records
+    offsets: NDArray[np.int64], codes: NDArray[np.int32], frequent: int, cells: Cells, entries: Records, recent: Cells
 ) -> int:
-    """Writes the baskets as rows of the codes below `frequent`, with most repeats merged, and lists each code's
-    occurrences after them. Returns the cells used."""
-    recent = np.zeros(1 << _RECENT_BITS, np.uint32)
+    """Writes the baskets as rows of the codes below `frequent`, with most repeats merged, and counts each code's rows.
+
+    `recent` is `1 << RECENT_BITS` zeros. The rows start at FIRST_ROW. Returns where they end.
+    """
     cells[0] = cells[1] = END  # an empty row, for the free places of `recent` to point at
-    top = 2
+    top = FIRST_ROW
     for basket in range(len(offsets) - 1):
         first, size, digest = offsets[basket], 0, 0
         for at in range(first, offsets[basket + 1]):
@@ -46,8 +48,8 @@ def merge_rows(
         if size == 0:
             continue
         cells[top + size + 1] = END
-        place = unsigned(digest * 0x2545F4914F6CDD1D) >> unsigned(64 - _RECENT_BITS)
-        twin, same = np.int64(recent[place]), 1
+        place = unsigned(digest * 0x2545F4914F6CDD1D) >> unsigned(64 - RECENT_BITS)
+        twin, same = signed(recent[place]), 1
         while same <= size + 1 and cells[unsigned(twin + same)] == cells[unsigned(top + same)]:
             same += 1
         if same > size + 1:
@@ -57,7 +59,7 @@ def merge_rows(
             entries[cells[unsigned(at)]].rows += 1
         cells[top], recent[place] = 1, top
         top += size + 2
-    return list_occurrences(cells, 2, top, entries, 0, frequent, np.empty(frequent, np.uint64))
+    return top
 
 
 @kernel
@@ -83,6 +85,13 @@ def list_occurrences(cells: Cells, row: int, end: int, entries: Records, first: 
 
 
 @kernel
+def _row_at(cells: Cells, occurrence: int) -> int:
+    """Where a row starts. A later one is sent for meanwhile, as rows lie far apart."""
+    prefetch(cells, cells[unsigned(min(occurrence + _AHEAD, len(cells) - 1))])
+    return signed(cells[unsigned(occurrence)])
+
+
+@kernel
 def tally(cells: Cells, entry: Any, bound: int, marks: Words, seen: Cells) -> tuple[int, int]:
     """Counts the items below `bound` in an entry's rows, and lists them in `seen`.
 
@@ -90,11 +99,9 @@ def tally(cells: Cells, entry: Any, bound: int, marks: Words, seen: Cells) -> tu
     items seen and of cells read.
     """
     items = read = 0
-    last = entry.start + entry.rows - 1
-    for occurrence in range(entry.start, last + 1):
-        prefetch(cells, cells[unsigned(min(occurrence + _AHEAD, last))])
-        row = np.int64(cells[unsigned(occurrence)])
-        both = unsigned(np.int64(cells[unsigned(row)]) << 32 | 1)
+    for occurrence in range(entry.start, entry.start + entry.rows):
+        row = _row_at(cells, occurrence)
+        both = unsigned(signed(cells[unsigned(row)]) << 32 | 1)
         at = row + 1
         while cells[unsigned(at)] < bound:
             code = cells[unsigned(at)]
@@ -111,7 +118,7 @@ def tally(cells: Cells, entry: Any, bound: int, marks: Words, seen: Cells) -> tu
 def copy_rows(source: Cells, entry: Any, bound: int, marks: Words, cells: Cells, top: int) -> int:
     """Copies an entry's rows to `top` with only the marked items below `bound`. Returns where they end."""
     for occurrence in range(entry.start, entry.start + entry.rows):
-        at = np.int64(source[unsigned(occurrence)]) + 1
+        at = _row_at(source, occurrence) + 1
         cells[unsigned(top)] = source[unsigned(at - 1)]
         to = top + 1
         while source[unsigned(at)] < bound:
@@ -156,9 +163,9 @@ def fill_bitsets(
             used = 0
             while used < 64 and (owed or occurrence < entry.start + entry.rows):
                 if not owed:
-                    row = np.int64(source[unsigned(occurrence)])
+                    row = _row_at(source, occurrence)
                     occurrence += 1
-                    owed = np.int64(source[unsigned(row)]) >> shift & (END if shift == largest else 1)
+                    owed = signed(source[unsigned(row)]) >> shift & (END if shift == largest else 1)
                     if not owed:
                         continue
                 run = min(owed, 64 - used)

@@ -14,7 +14,7 @@ from assay.patterns.families import Families
 from assay.patterns.implications import ANTECEDENT, CONSEQUENT
 from assay.patterns.limits import LIMIT
 from assay.patterns.mining import frequent_sets
-from assay.patterns.ruleset import Criteria, Rules, rules_among
+from assay.patterns.ruleset import Criteria, Gaps, rules_among
 from assay.patterns.thresholds import lowest_that_fits, share_words, unit
 
 _CHOSEN_SETS = 100_000  # a chosen threshold gives at most this many frequent sets
@@ -45,26 +45,26 @@ def rules_in(
     else:
         found = _shortest_sets(narrow, min_count, max_size, limit)
     sides = (left * ANTECEDENT + right * CONSEQUENT).astype(np.uint8)[useful]
-    rules = rules_among(found, len(baskets), sides, wanted, limit)
+    rows, gaps = rules_among(found, len(baskets), sides, wanted, limit)
 
-    if reach := _reach(found, rules, max_size):
+    if reach := _reach(found, gaps, max_size):
         cuts.append(
             f"The search stopped at its limit of {limit:,} sets or rules, and covers only {reach}. Try a higher "
             "threshold, --consequent, --max-size, a higher --limit, or the closed sets of `itemsets --kind closed`."
         )
     elif found.longer:
         cuts.append(f"Sets of more than {max_size} items are frequent too; --max-size left out their rules.")
-    if rules.redundant:
+    if gaps.redundant:
         notes.append(
-            f"Left out {counted(rules.redundant, 'rule')} no more confident than a simpler one, or than the "
+            f"Left out {counted(gaps.redundant, 'rule')} no more confident than a simpler one, or than the "
             "consequent is common; --redundant keeps them."
         )
-    if rules.rows.is_empty() and rules.nearest:
-        notes.append(f"The best confidence at this support is {percent(rules.nearest)}; lower --min-confidence.")
-    elif rules.rows.is_empty() and not rules.redundant and not reach:
+    if rows.is_empty() and gaps.nearest:
+        notes.append(f"The best confidence at this support is {percent(gaps.nearest)}; lower --min-confidence.")
+    elif rows.is_empty() and not gaps.redundant and not reach:
         notes.append(_shortage(baskets, left, right, found.min_count))
 
-    size = len(rules.rows)
+    size = len(rows)
     which = counted(size, "rule") if size else "Found no rule"
     if size == wanted.top:
         which = f"The top {which if size > 1 else 'rule'}"
@@ -73,13 +73,13 @@ def rules_in(
         f"{f' and a lift of {wanted.min_lift:g} or more' if wanted.min_lift else ''}, "
         f"in at least {share_words(baskets, found.min_count)}{f', by {wanted.order}' if size else ''}.",
         "rules": size,
-        "redundant": rules.redundant,
+        "redundant": gaps.redundant,
         "min_count": found.min_count,
         "min_confidence": wanted.min_confidence,
         "baskets": len(baskets),
         "items": len(baskets.items),
     }
-    return Result(rules.rows, summary=summary, notes=(*baskets.notes, *notes, *cuts), complete=not cuts)
+    return Result(rows, summary=summary, notes=(*baskets.notes, *notes, *cuts), complete=not cuts)
 
 
 def _named(baskets: Baskets, names: Sequence[str]) -> Items:
@@ -117,13 +117,13 @@ def _shortest_sets(baskets: Baskets, min_count: int, max_size: int | None, limit
     return found
 
 
-def _reach(found: Families, rules: Rules, max_size: int | None) -> str | None:
+def _reach(found: Families, gaps: Gaps, max_size: int | None) -> str | None:
     """The rules that were looked for, if the limit kept out others."""
     among = "" if found.within_limit else f" among the {counted(found.searched, 'commonest item')}"
-    if rules.cut_size == 2:
+    if gaps.cut_size == 2:
         return f"the most frequent rules of 2 items{among}"
-    if rules.cut_size:
-        return f"the rules of up to {rules.cut_size - 1} items and the most frequent ones of {rules.cut_size}"
+    if gaps.cut_size:
+        return f"the rules of up to {gaps.cut_size - 1} items and the most frequent ones of {gaps.cut_size}"
     if among or (found.longer and found.max_size != max_size):
         return f"the rules of up to {found.max_size} items{among}"
     return None

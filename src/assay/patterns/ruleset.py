@@ -31,29 +31,36 @@ class Criteria:
     top: int | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Rules:
-    rows: pl.DataFrame
+@dataclass(frozen=True)
+class Gaps:
+    """What is not among the rules."""
+
     redundant: int  # how many were left out for that reason alone
     nearest: float  # the highest confidence of those that were left out for too low a one, or 0
     cut_size: int | None  # at the limit, the size from which on rules are missing
 
 
-def rules_among(found: Families, baskets: int, sides: NDArray[np.uint8], wanted: Criteria, limit: int = LIMIT) -> Rules:
+def rules_among(
+    found: Families, baskets: int, sides: NDArray[np.uint8], wanted: Criteria, limit: int = LIMIT
+) -> tuple[pl.DataFrame, Gaps]:
     """The rules whose items are one of the sets, which must be of the kind `all`. `sides` says, for each item's code,
-    which sides it may be on.
+    which sides it may be on. Of rules that tie, the shorter comes first, then the more frequent."""
+    sets = indexed(found)
+    parts, gaps = _passing(sets, baskets, sides[found.codes], wanted, limit)
+    return _frame(_ranked(parts, sets, baskets, wanted), sets, found.names, baskets), gaps
 
-    Sizes are taken in rising order, as a rule is judged against those with one item less. Rules that tie stay in the
-    order in which they were found: the shorter, then the more frequent.
-    """
-    sets, sides = indexed(found), sides[found.codes]
+
+def _passing(
+    sets: Sets, baskets: int, sides: NDArray[np.uint8], wanted: Criteria, limit: int
+) -> tuple[list[Cells], Gaps]:
+    """Sizes are taken in rising order, as a rule is judged against those with one item less."""
     sizes = np.diff(sets.offsets).astype(np.uint8)
     places = np.empty(len(sizes), np.uint32)
     level = Level(np.empty(0, np.int64), np.empty((0, 0), np.int64), np.empty((0, 0)))
     parts = [np.empty((0, 4), np.uint32)]
     redundant, nearest, cut_size, room = 0, 0.0, None, limit * SHORT
 
-    def passing(level: Level, below: Level, numbers: Numbers) -> tuple[Cells, int, float]:
+    def judged(level: Level, below: Level, numbers: Numbers) -> tuple[Cells, int, float]:
         rules = np.empty((len(numbers) * len(level.masks), 4), np.uint32)
         thresholds = float(wanted.min_confidence), float(wanted.min_lift)
         kept, redundant, nearest = judge(sets, numbers, places, sides, level, below.best, baskets, *thresholds, rules)
@@ -67,7 +74,7 @@ def rules_among(found: Families, baskets: int, sides: NDArray[np.uint8], wanted:
         best = np.empty((0 if wanted.redundant else len(numbers), len(masks)))
         below, level = level, Level(masks, parents_of(masks, size, level.masks), best)
         blocks = np.array_split(numbers, 1 + len(numbers) * len(masks) // _BLOCK)
-        for rules, dropped, near in in_parallel(partial(passing, level, below), blocks, f"Rules of {size} items"):
+        for rules, dropped, near in in_parallel(partial(judged, level, below), blocks, f"Rules of {size} items"):
             redundant, nearest = redundant + dropped, max(nearest, near)
             parts.append(rules)
             if wanted.top is not None and sum(map(len, parts)) > 2 * wanted.top + _BLOCK:
@@ -80,10 +87,7 @@ def rules_among(found: Families, baskets: int, sides: NDArray[np.uint8], wanted:
                 room -= len(rules) * cost
         if cut_size:
             break
-    level = below = None  # type: ignore[assignment]
-    return Rules(
-        _frame(_ranked(parts, sets, baskets, wanted), sets, found.names, baskets), redundant, nearest, cut_size
-    )
+    return parts, Gaps(redundant, nearest, cut_size)
 
 
 def _measure(name: Measure, count: Numbers, rules: Cells, baskets: int) -> Floats:
