@@ -154,7 +154,10 @@ def test_the_kernel_values_a_subgroup_as_a_plain_count_of_its_rows_does(seed):
     coded = Coded.of(table, list(table.roles)[:-1], 20)
     scores = (table.frame["left"] == "yes").to_numpy().astype(float)
     beam = Beam(
-        space_of(coded), goal_of(scores, np.zeros(2000, np.int32), (1.0, 0.7), 1.0), np.zeros((0, 32), np.uint64), {}
+        space_of(coded),
+        goal_of(scores, np.zeros(2000, np.int32), (1.0, 0.7), np.ones(7), 1.0),
+        np.zeros((0, 32), np.uint64),
+        {},
     )
     best = beam.best([])
     assert best.value == pytest.approx(beam.scored(best.parts, best.side).value, rel=1e-4)

@@ -1,12 +1,13 @@
 """A table's columns as small integer codes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from assay.core.condition import Test
 from assay.core.levels import Levels
 from assay.core.table import Table
 from assay.core.threads import in_parallel
@@ -20,14 +21,20 @@ class Coded:
     codes: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, table: Table, columns: Sequence[str], bins: int) -> Self:
+    def of(cls, table: Table, columns: Sequence[str], bins: int, scopes: Mapping[str, Test] | None = None) -> Self:
         codes = np.empty((len(columns), len(table)), np.uint8)
 
         def encode(index: int) -> Levels:
             column = table.column(columns[index])
             numeric = table.roles[column.name] == "number"
-            levels = Levels.of_numbers(column, bins) if numeric else Levels.of_categories(column)
+            scope = (scopes or {}).get(column.name)
+            applies = None if scope is None else table.frame.select(scope.expr().fill_null(False)).to_series()
+            own = column if applies is None else column.filter(applies)
+            levels = Levels.of_numbers(own, bins) if numeric else Levels.of_categories(own)
             codes[index] = levels.encode(column)
+            if applies is not None:
+                levels = replace(levels, exhaustive=False, scope=scope)
+                codes[index, ~applies.to_numpy()] = levels.size + 1
             return levels
 
         return cls(tuple(in_parallel(encode, range(len(columns)), "Encoding columns")), codes)
@@ -48,7 +55,7 @@ class Coded:
             present = counts[: levels.size]
             middles = (present.cumsum() - present / 2) / max(present.sum(), 1)
             groups[: levels.size] = np.minimum(middles * most, most - 1)
-        groups[levels.size] = most
+        groups[levels.size : levels.size + 1 + (levels.scope is not None)] = most
         return groups.astype(np.uint8)
 
     def coarse(self, most: int) -> NDArray[np.uint8]:

@@ -161,3 +161,6 @@ class Condition:
 
     def __str__(self) -> str:
         return self.words()
+
+
+EVERY_ROW = Condition()

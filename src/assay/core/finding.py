@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import polars as pl
 
-from assay.core.condition import Condition
+from assay.core.condition import EVERY_ROW, Condition
+from assay.core.table import Table
 from assay.core.words import amount, percent
 
 
@@ -51,6 +52,29 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class Steps:
+    """Numbers that wander, and are therefore studied as their changes from one row to the next."""
+
+    columns: tuple[str, ...]
+    clock: str | None  # without one, rows are in the order of time
+    series: str | None = None  # the column that tells several series apart
+
+    def name(self, column: str) -> str:
+        return f"change in {column}" if column in self.columns else column
+
+    def source(self, name: str) -> str:
+        return next((column for column in self.columns if self.name(column) == name), name)
+
+    def applied(self, table: Table) -> Table:
+        changes = pl.col(*self.columns).cast(pl.Float64).diff()
+        if self.clock or self.series:
+            changes = changes.over(self.series or pl.lit(0), order_by=self.clock)
+        # Rounding makes equal steps equal, which subtraction alone does not.
+        frame = table.frame.with_columns(changes.round_sig_figs(9)).rename(self.name)
+        return Table(frame, {self.name(name): role for name, role in table.roles.items()}, table.notes)
+
+
+@dataclass(frozen=True)
 class Finding:
     """Where an outcome differs from its base rate, by how much, and how that was tested.
 
@@ -73,6 +97,9 @@ class Finding:
     score: float  # ranks the findings of one kind
     method: str  # how it was tested, in words
     estimates: tuple[Estimate, ...] = ()  # the finding beside the rows that it is best compared with
+    among: Condition = EVERY_ROW  # the rows that `base_rate` is of
+    fixed: str | None = None  # for a reversal, the column within whose levels the opposite holds
+    steps: Steps | None = None  # when it is about changes, not levels
 
     @property
     def text(self) -> str:
@@ -80,13 +107,14 @@ class Finding:
 
     @property
     def where(self) -> str | None:
-        """The condition as SQL, unless it selects no rows."""
-        return self.condition.sql() if self.count else None
+        """The condition as SQL, unless it selects no rows or is about changes, which no column of the source holds."""
+        stepped = self.steps is not None and any(self.steps.source(name) != name for name in self.condition.about)
+        return self.condition.sql() if self.count and not stepped else None
 
     def to_data(self) -> dict[str, Any]:
         event = self.outcome.event
         outcome = {"column": self.outcome.column, "event": None if event is None else event.to_data()}
-        return asdict(self) | {"condition": self.condition.to_data(), "outcome": outcome}
+        return asdict(self) | {"condition": self.condition.to_data(), "outcome": outcome, "among": self.among.to_data()}
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
@@ -94,6 +122,8 @@ class Finding:
         nested: dict[str, Any] = {
             "condition": Condition.from_data(data["condition"]),
             "outcome": Outcome(data["outcome"]["column"], None if event is None else Condition.from_data(event)),
+            "among": Condition.from_data(data["among"]),
+            "steps": data["steps"] and Steps(**{**data["steps"], "columns": tuple(data["steps"]["columns"])}),
             "about": tuple(data["about"]),
             "estimates": tuple(Estimate(**estimate) for estimate in data["estimates"]),
         }

@@ -19,13 +19,15 @@ _SAMPLE = 20_000  # values that are enough to place cut points
 class Levels:
     """Codes below `size` are the bins in rising order, or the categories from the most common down.
 
-    Code `size` is a missing value, and `size + 1` a category that is too rare to have a code of its own.
+    Code `size` is a missing value, and `size + 1` a category that is too rare to have a code of its own, or a
+    row outside the scope.
     """
 
     column: str
     values: tuple[Value, ...]  # the categories, or for numbers the value of each bin if each holds just one
     cuts: tuple[float, ...] | None = None  # the upper bound of each bin but the last
     exhaustive: bool = True  # whether every category has a code
+    scope: Test | None = None  # the rows to which the column applies, if not all
 
     @classmethod
     def of_numbers(cls, column: pl.Series, bins: int) -> Self:

@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 from assay.core.condition import Condition, Missing, Test
 from assay.core.finding import Estimate, Outcome
 from assay.core.levels import Levels
-from assay.core.table import col
 from assay.core.threads import in_parallel
 from assay.evidence.candidate import Candidate
-from assay.evidence.contrast import cumulants, p_value, split_strata, tally
+from assay.evidence.contrast import cumulants, inflation, p_value, split_strata, tally
 from assay.evidence.correction import ALPHA, charged, holm
 from assay.evidence.intervals import mean_interval, share_interval
+from assay.preparation.units import Units, likeness_within
 
 _RANK_BINS = 64
+Fixed = tuple[Condition | Levels, ...]  # what the rows of one stratum have in common
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +41,21 @@ class Measured:
     def deviation(self) -> float:
         return float(self.scores.std(where=self.known))
 
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        return float(self.values.min(where=self.known, initial=np.inf)), float(
+            self.values.max(where=self.known, initial=-np.inf)
+        )
+
 
 class Verdict(NamedTuple):
     candidate: Candidate
     p: float  # corrected
-    news: float  # the share of its effect that the earlier candidates do not predict
+    news: float  # the share of its excess that is left when the earlier candidates, or its rivals, are held fixed
+
+    @property
+    def holds(self) -> bool:
+        return self.p <= ALPHA
 
 
 def measure(frame: pl.DataFrame, outcome: Outcome) -> Measured:
@@ -53,7 +64,7 @@ def measure(frame: pl.DataFrame, outcome: Outcome) -> Measured:
         values = frame.select(outcome.event.expr()).to_series().to_numpy().astype(np.float64)
         about_blanks = isinstance(outcome.event.tests[0], Missing)
         return Measured((column.is_not_null() | about_blanks).to_numpy(writable=True), values, values, 1.0)
-    numbers = frame.select(col(outcome.column).cast(pl.Float64)).to_series().to_numpy()
+    numbers = column.cast(pl.Float64).to_numpy()
     known = np.isfinite(numbers)
     codes = Levels.of_numbers(column, _RANK_BINS).encode(column)
     counts = np.bincount(codes[known], minlength=256)
@@ -71,44 +82,67 @@ class Jury:
     """
 
     frame: pl.DataFrame
+    units: Units
     unseen: bool
     _covers: dict[Test, NDArray[np.bool_]] = field(default_factory=dict)
     _outcomes: dict[Outcome, Measured] = field(default_factory=dict)
-    _strata: dict[tuple[Condition, ...], NDArray[np.int32]] = field(default_factory=dict)
+    _strata: dict[Fixed, NDArray[np.int32]] = field(default_factory=dict)
+    _codes: dict[Levels, NDArray[np.uint8]] = field(default_factory=dict)
+    _likeness: dict[Outcome, list[float]] = field(default_factory=dict)
 
-    def confirm(self, candidates: Sequence[Candidate], share: float = 1.0) -> list[Verdict]:
-        """Those that hold up within this share of the 5%, each in the most specific form that does."""
+    def judge(self, candidates: Sequence[Candidate], share: float = 1.0) -> list[Verdict]:
+        """A verdict on each, within this share of the 5%: on the most specific form of it that holds, if any does."""
         chains = [list(_forms(candidate)) for candidate in candidates]
         family = [form for chain in chains for form in chain]
-        for form in family:  # filled here, so that the threads only read
-            self.measured(form.outcome), self.cover(form.condition), self._strata_of(form.given)
-        tested = in_parallel(self._test, family, "Confirming")
+        self._load([test for form in family for c in (form.condition, form.among) for test in c.tests])
+        for form in family:  # now, so that the threads do not each work out the same
+            self.measured(form.outcome), self.strata(form.given)
+        tested = in_parallel(self.test, family, "Confirming")
         corrected = holm([verdict.p for verdict in tested]) if self.unseen else [verdict.p for verdict in tested]
         verdicts = iter([verdict._replace(p=p / share) for verdict, p in zip(tested, corrected, strict=True)])
-        held = ([verdict for verdict in [next(verdicts) for _ in chain] if verdict.p <= ALPHA] for chain in chains)
-        return [forms[0] for forms in held if forms]
+        return [max([next(verdicts) for _ in chain], key=lambda verdict: verdict.holds) for chain in chains]
 
-    def _test(self, candidate: Candidate) -> Verdict:
-        """It must differ from the rest and from each generalisation, on its own and given earlier candidates."""
+    def confirm(self, candidates: Sequence[Candidate], share: float = 1.0) -> list[Verdict]:
+        return [verdict for verdict in self.judge(candidates, share) if verdict.holds]
+
+    def test(self, candidate: Candidate) -> Verdict:
+        """It must differ from the rest and from each generalisation, whatever it has to add to is held fixed."""
         outcome, inside = self.measured(candidate.outcome), self.cover(candidate.condition)
-        comparisons = [(outcome.known, candidate.cost)]
-        if len(candidate.condition.tests) > 1:
-            for wider, cost in zip(generalisations(candidate.condition), candidate.test_costs, strict=True):
-                comparisons.append((outcome.known & self.cover(wider), cost))
-        strata = self._strata_of(candidate.given)
-        size = int(strata.max(initial=0)) + 1
+        everywhere = outcome.known & self.cover(candidate.among)
         worst, excesses = 0.0, []
-        for among, cost in comparisons:
-            sums = tally(outcome.scores, strata, size, among, inside)
-            for view in (sums, sums.sum(0, keepdims=True)):
-                excess, variance, skew = cumulants(view, candidate.direction)
-                p = p_value(excess, variance, skew, outcome.step)
+
+        def compare(among: NDArray[np.bool_], strata: NDArray[np.int32], cost: float, way: int, pooled: bool) -> None:
+            nonlocal worst
+            sums = tally(outcome.scores, strata, int(strata.max(initial=0)) + 1, among, inside)
+            views = [(sums.sum(0, keepdims=True), self.strata(()))] * pooled + [(sums, strata)] * (len(sums) > pooled)
+            for view, labels in views:
+                excess, variance, skew = cumulants(view, way)
+                factors = (
+                    inflation(outcome.scores, labels, view, among, inside, unit) for unit in self.units.groupings
+                )
+                factor = max(factors, default=1.0)
+                p = p_value(excess / factor, variance / factor, skew / factor, outcome.step)
                 worst = max(worst, p if self.unseen else charged(p, cost))
-                excesses.append(excess)
+                if among is everywhere:
+                    excesses.append(excess)
+
+        way, single = candidate.direction, len(candidate.condition.tests) == 1 or candidate.whole
+        wider = [everywhere if single else everywhere & self.cover(c) for c in generalisations(candidate.condition)]
+        costs = candidate.test_costs or (candidate.cost,) * len(wider)
+        for among, cost in [(everywhere, candidate.cost), *([] if single else zip(wider, costs, strict=True))]:
+            compare(among, self.strata(candidate.given), cost, way, pooled=True)
+            if self.units.stretches is not None:
+                compare(among, self.units.stretches, cost, way, pooled=False)
+        for among, cost, rivals in zip(wider, costs, candidate.rivals, strict=False):
+            if rivals:
+                reverses = candidate.reverses
+                compare(
+                    among, self.strata(rivals), candidate.cost if reverses else cost, -way if reverses else way, False
+                )
         if candidate.outcome.event is None and worst < 1:  # the ranks were tested, but the mean is reported
-            gap = outcome.values[outcome.known & inside].mean() - outcome.values[outcome.known].mean()
-            worst = worst if gap * candidate.direction > 0 else 1.0
-        return Verdict(candidate, worst, min(excesses[0] / excesses[1], 1.0) if excesses[1] > 0 else 0.0)
+            gap = outcome.values.mean(where=everywhere & inside) - outcome.values.mean(where=everywhere)
+            worst = worst if gap * way > 0 else 1.0
+        return Verdict(candidate, worst, min(excesses) / excesses[0] if excesses[0] > 0 else 0.0)
 
     def miss(self, candidate: Candidate) -> float:
         """The error rate to allow a candidate's intervals."""
@@ -116,14 +150,22 @@ class Jury:
 
     def estimate(self, label: str, outcome: Outcome, rows: NDArray[np.bool_], miss: float) -> Estimate:
         measured = self.measured(outcome)
-        values = measured.values.compress(rows & measured.known)
-        count = len(values)
-        mean = float(values.mean()) if count else 0.0
+        rows = rows & measured.known
+        count, total, squares = _moments(measured.values, rows)
+        mean, independent = total / max(count, 1), count / self._redundancy(outcome, rows, count)
         if outcome.event is not None:
-            return Estimate(label, count, mean, *share_interval(round(mean * count), count, miss))
-        low, high = mean_interval(mean, float(values.var(ddof=1)) if count > 1 else 0.0, count, miss)
-        possible = measured.values.compress(measured.known)
-        return Estimate(label, count, mean, max(low, float(possible.min())), min(high, float(possible.max())))
+            return Estimate(label, count, mean, *share_interval(mean * independent, independent, miss))
+        low, high = mean_interval(mean, squares / max(count - 1, 1), independent, miss)
+        return Estimate(label, count, mean, max(low, measured.span[0]), min(high, measured.span[1]))
+
+    def _redundancy(self, outcome: Outcome, rows: NDArray[np.bool_], count: int) -> float:
+        """Kish's design effect: how many of these rows it takes to tell as much as one independent row."""
+        if outcome not in self._likeness:
+            measured = self.measured(outcome)
+            values = np.where(measured.known, measured.values, np.nan) if self.units.groupings else measured.values
+            self._likeness[outcome] = [likeness_within(labels, values)[0] for labels in self.units.groupings]
+        mates = ((np.bincount(labels[rows]) ** 2).sum() / max(count, 1) - 1 for labels in self.units.groupings)
+        return float(max([1.0, *(1 + alike * n for alike, n in zip(self._likeness[outcome], mates, strict=True))]))
 
     def measured(self, outcome: Outcome) -> Measured:
         if outcome not in self._outcomes:
@@ -131,19 +173,34 @@ class Jury:
         return self._outcomes[outcome]
 
     def cover(self, condition: Condition) -> NDArray[np.bool_]:
+        self._load(condition.tests)
         inside = np.ones(self.frame.height, np.bool_)
         for test in condition.tests:
-            if test not in self._covers:
-                self._covers[test] = self.frame.select(test.expr().fill_null(False)).to_series().to_numpy()
             inside &= self._covers[test]
         return inside
 
-    def _strata_of(self, given: tuple[Condition, ...]) -> NDArray[np.int32]:
-        if not given:
-            return np.zeros(self.frame.height, np.int32)
-        if given not in self._strata:
-            self._strata[given] = split_strata(self._strata_of(given[:-1]), self.cover(given[-1]))
-        return self._strata[given]
+    def _load(self, tests: Sequence[Test]) -> None:
+        if new := [test for test in dict.fromkeys(tests) if test not in self._covers]:
+            passed = self.frame.select(test.expr().fill_null(False).alias(str(at)) for at, test in enumerate(new))
+            self._covers |= {test: column.to_numpy() for test, column in zip(new, passed, strict=True)}
+
+    def codes(self, levels: Levels) -> NDArray[np.uint8]:
+        if levels not in self._codes:
+            self._codes[levels] = levels.encode(self.frame.get_column(levels.column))
+        return self._codes[levels]
+
+    def strata(self, fixed: Fixed) -> NDArray[np.int32]:
+        if fixed not in self._strata:
+            if not fixed:
+                return self._strata.setdefault(fixed, np.zeros(self.frame.height, np.int32))
+            by = self.cover(last) if isinstance(last := fixed[-1], Condition) else self.codes(last)
+            self._strata[fixed] = split_strata(self.strata(fixed[:-1]), by)
+        return self._strata[fixed]
+
+
+def _moments(values: NDArray[np.float64], rows: NDArray[np.bool_]) -> tuple[int, float, float]:
+    chosen = values.compress(rows)
+    return len(chosen), float(chosen.sum()), float(chosen.var() * len(chosen)) if len(chosen) else 0.0
 
 
 def generalisations(condition: Condition) -> list[Condition]:

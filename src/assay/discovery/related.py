@@ -1,47 +1,116 @@
 """Findings without a target: the columns that depend on each other."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from assay.core.condition import Between
 from assay.core.finding import Finding
-from assay.core.table import Table
 from assay.core.words import counted, listing
+from assay.discovery.background import contradictions
 from assay.discovery.harvest import TOO_FEW, Harvest
-from assay.discovery.study import Study
-from assay.patterns.dependences import Link, find_dependences
+from assay.discovery.question import Question
+from assay.discovery.study import Study, Subject
+from assay.discovery.telling import finding_of, guess_of, reversal_of, source_names
+from assay.evidence.candidate import Candidate
+from assay.evidence.correction import ALPHA
+from assay.patterns.dependences import Dependences, Link
 
+# How the 5% is shared: the forest, pairs that add to it, reversals, and known rules that fail.
+_LINKS, _FURTHER, _REVERSALS, _CONTRADICTIONS = 0.7, 0.15, 0.1, 0.05
 # Linked columns are one group when every two of them are at least this strongly related, and nearly as strongly
 # as the group's closest two.
 _TIGHT, _NEARLY = 0.6, 0.85
-_MOST_INDIRECT = 200
+_MOST_INDIRECT, _MOST_REVERSALS = 40, 3
+_DIRECT = 0.6  # of its effect must be left, given the column between, for a further pair to be news
+_ALWAYS, _ALWAYS_ROWS = 0.995, 100
 
 
-def relate_columns(table: Table, columns: list[str], top: int, seed: int) -> Harvest:
-    study = Study.of(table, columns, seed)
+def relate_columns(subject: Subject, question: Question) -> Harvest:
+    table, screen = subject.table, subject.screen
+    columns = [name for name in screen.columns if name not in screen.derived]
     opening = f"{counted(len(table), 'row')}, {counted(table.frame.width, 'column')}."
     harvest = Harvest(len(table), "row", opening, tried=len(columns) * (len(columns) - 1) // 2)
-    found = find_dependences(study.coded, max(5 * top, 100), study.strictness)
-    verdicts = {verdict.candidate: verdict for verdict in study.jury.confirm([link.candidate for link in found.links])}
-    links = [link for link in found.links if link.candidate in verdicts]
-    findings = [
-        _about(study.finding("dependence", verdicts[link.candidate]), [columns[c] for c in group], found.strength, link)
-        for link, group in _groups(links, found.strength)
-    ]
-    harvest.findings, harvest.more = findings[:top], findings[top:]
+    if len(columns) < 2:
+        return harvest
+    study = Study.of(subject, columns, question.seed)
+    found = Dependences(study.coded, study.strictness)
+    places = {name: index for index, own in enumerate(columns) for name in (own, *source_names(study, [own]))}
+    pairs = [*screen.bound, *(pair for belief in question.known for pair in combinations(belief.about, 2))]
+    old = [(places[one], places[other]) for one, other in pairs if one in places and other in places]
+    if question.known:
+        harvest.notes.append(f"Took {counted(len(question.known), 'known pattern')} as background.")
+
+    def survives(candidate: Candidate) -> bool:
+        """Where rows are not independent, a chance link must not take the place of a real one."""
+        bar = ALPHA if study.strictness == 1 else 1.0
+        return (
+            not (subject.units.groupings or subject.units.stretches is not None) or study.trial.test(candidate).p < bar
+        )
+
+    links, indirect = found.forest(old, max(5 * question.top, 100), survives)
+    held = zip(links, study.jury.judge([link.candidate for link in links], _LINKS), strict=True)
+    told = {link: finding_of(study, "dependence", verdict) for link, verdict in held if verdict.holds}
+    for link, finding in list(told.items()):
+        if _is_always_so(finding):
+            event = f"{finding.outcome.event}".replace(
+                " is ", f" is {'' if finding.rate == 1 else 'all but '}always ", 1
+            )
+            screen.definitions.append((finding.about, f"Where {finding.title}, {event}."))
+            del told[link]
+    groups = _groups(list(told), found.strength)
+    findings = [_about(study, told[link], members, found.strength[link[:2]]) for link, members in groups]
+    together = {pair for _, members in groups for pair in combinations(sorted(members), 2)}
+    findings += _further(study, found, [trio for trio in indirect if trio[:2] not in together], harvest)
+    findings.sort(key=lambda finding: -finding.score)
+    findings[:0] = contradictions(study, question.known, None, _CONTRADICTIONS)
+    harvest.findings, harvest.more = findings[: question.top], findings[question.top :]
     if findings:
         harvest.notes += study.notes()
-        pairs = [(columns[a], columns[b], found.strength[a, b]) for a, b in found.indirect[:_MOST_INDIRECT]]
-        harvest.asides["indirect"] = (
-            "Pairs of columns that a chain of stronger dependences already joins; these were not tested.",
-            pl.DataFrame(pairs, schema=["column", "other", "strength"], orient="row"),
-        )
     elif len(table) < TOO_FEW:
-        guesses = find_dependences(study.coded, most=3, strictness=0).links
-        harvest.untested = [study.guess("dependence", link.candidate) for link in guesses]
+        guesses, _ = Dependences(study.coded, strictness=0).forest(old, 3, lambda _: True)
+        harvest.untested = [guess_of(study, "dependence", link.candidate) for link in guesses]
     return harvest
+
+
+def _is_always_so(finding: Finding) -> bool:
+    """Whether one category all but implies another, as a husband is male."""
+    of_categories = finding.outcome.event is not None and not isinstance(finding.condition.tests[0], Between)
+    return of_categories and finding.rate >= _ALWAYS and finding.base_rate < 0.9 and finding.count >= _ALWAYS_ROWS
+
+
+def _further(study: Study, found: Dependences, trios: list[tuple[int, int, int]], harvest: Harvest) -> list[Finding]:
+    """Tests pairs that the forest already joins, given a column between them: they add to it, reverse, or do not."""
+    levels = study.coded.levels
+    claims = [(trio, claim) for trio in trios[:_MOST_INDIRECT] if (claim := found.claim(*trio[:2]))]
+    given = [replace(claim, rivals=((levels[trio[2]],),)) for trio, claim in claims]
+    tried = [study.trial.test(candidate).news for candidate in given]
+    flipped = [index for index, news in enumerate(tried) if news < -0.15][: 2 * _MOST_REVERSALS]
+    reversals = study.jury.judge([study.reversed(claims[at][1], claims[at][0][2]) for at in flipped], _REVERSALS)
+    told = {at: reversal_of(study, verdict) for at, verdict in zip(flipped, reversals, strict=True) if verdict.holds}
+    told = dict([(at, finding) for at, finding in told.items() if finding][:_MOST_REVERSALS])
+    findings, rows = [], []
+    for index, verdict in enumerate(study.jury.judge(given, _FURTHER)):
+        trio = claims[index][0]
+        one, other, between = (levels[column].column for column in trio)
+        strength = float(found.strength[trio[:2]])
+        if reversal := told.get(index):
+            findings.append(replace(reversal, score=strength * min(-tried[index], 1)))
+        elif verdict.holds and verdict.news >= _DIRECT:
+            finding = finding_of(study, "dependence", verdict)
+            if not _is_always_so(finding):
+                findings.append(_about(study, finding, list(trio[:2]), strength * verdict.news))
+        else:
+            adds = "little" if verdict.holds or tried[index] < -0.15 else "nothing"
+            rows.append((one, other, between, f"{one} adds {adds} about {other} once {between} is known."))
+    harvest.asides["explained_away"] = (
+        "Pairs of columns that go together by way of a third.",
+        pl.DataFrame(rows, schema=dict.fromkeys(("column", "other", "known", "reason"), pl.String), orient="row"),
+    )
+    return findings
 
 
 def _groups(links: list[Link], strength: NDArray[np.float64]) -> list[tuple[Link, list[int]]]:
@@ -66,13 +135,14 @@ def _is_tight(members: list[int], strength: NDArray[np.float64]) -> bool:
     return bool(pairs.min() >= max(_TIGHT, _NEARLY * pairs.max()))
 
 
-def _about(finding: Finding, names: list[str], strength: NDArray[np.float64], link: Link) -> Finding:
+def _about(study: Study, finding: Finding, members: list[int], score: float) -> Finding:
     """A claim about two columns, told as the example of their group's dependence."""
+    names = [study.coded.levels[column].column for column in members]
     return replace(
         finding,
-        about=tuple(names),
+        about=source_names(study, names),
         title=f"{listing(names, most=6)} are related",
-        detail=f"where {finding.title}, {finding.detail}",
-        score=float(strength[link.first, link.second]),
+        detail=f"Where {finding.title}, {finding.detail}",
+        score=float(score),
         method=finding.method + (" Each further column was confirmed against one of the others." * (len(names) > 2)),
     )

@@ -1,124 +1,127 @@
-"""Findings about a target: the subgroups where it is unusual."""
+"""Findings about a target: the subgroups where it is unusual, and the effects that reverse."""
 
 import math
+from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from assay.core.condition import Condition, OneOf, spelled
-from assay.core.errors import AssayError
-from assay.core.finding import Finding, Outcome
+from assay.core.condition import Condition
+from assay.core.finding import Outcome
+from assay.core.levels import Levels
 from assay.core.progress import progress
-from assay.core.table import Table, col
 from assay.core.words import counted
-from assay.discovery.confirm import measure
+from assay.discovery.background import contradictions, known_conditions
 from assay.discovery.harvest import TOO_FEW, Harvest
-from assay.discovery.study import Study
+from assay.discovery.outcomes import outcomes_of, overall
+from assay.discovery.question import Question
+from assay.discovery.selection import short_list, weighed
+from assay.discovery.study import Study, Subject
+from assay.discovery.telling import guess_of, reversal_of
 from assay.evidence.candidate import Candidate
-from assay.patterns.beam import MOST_OVERLAP
-from assay.patterns.histograms import likeness, packed
-from assay.patterns.subgroups import SubgroupSearch
+from assay.patterns.rivals import weigh_columns
+from assay.patterns.subgroups import Aim, SubgroupSearch
 
-_MOST_CLASSES = 50
+# How the 5% is shared. Without known rules to contradict, theirs goes unused.
+_SUBGROUPS, _REVERSALS, _CONTRADICTIONS = 0.85, 0.1, 0.05
+_MOST_REVERSALS = 3
 _FEWEST_CASES = 5
-_SLIGHT = 0.15  # of a standard deviation
-_POSITIVE = {"yes", "y", "true", "t", "1", "positive"}
+# What the gain of a condition counts for if it uses a column that is computed from others, or adds nothing alone.
+_DERIVED, _IDLE = 0.75, 0.5
+_IDLE_NAMED = 6
 
 
-def explain_target(table: Table, columns: list[str], target: str, top: int, seed: int) -> Harvest:
-    outcomes, cases, notes = _outcomes(table, target)
-    known = table.frame.select(col(target).is_finite() if outcomes[0].event is None else col(target).is_not_null())
-    study = Study.of(table, columns, seed, cases, searchable=known.to_series().fill_null(False).to_numpy())
-    harvest = Harvest(len(table), "row", _opening(table, outcomes), notes=notes, summary={"target": target})
+@dataclass
+class _Proposals:
+    subgroups: list[Candidate] = field(default_factory=list)
+    reversals: list[Candidate] = field(default_factory=list)
+    idle: dict[str, str] = field(default_factory=dict)  # each column that adds nothing once the other is known
+    tried: int = 0
 
-    search = SubgroupSearch(study.coded, study.strictness)
-    verdicts = study.jury.confirm(_proposed(study, search, outcomes, max(top, 20)))
-    distinct, repeats = _without_repeats(study, [study.finding("subgroup", verdict) for verdict in verdicts])
-    harvest.findings, harvest.more, harvest.tried = distinct[:top], distinct[top:] + repeats, search.tried
-    if verdicts:
+
+def explain_target(subject: Subject, target: str, question: Question) -> Harvest:
+    table = subject.table
+    outcomes, cases, notes = outcomes_of(table, target)
+    column = table.column(target)
+    known = (column.is_finite().fill_null(False) if outcomes[0].event is None else column.is_not_null()).to_numpy()
+    study = Study.of(subject, subject.screen.columns, question.seed, cases, searchable=known)
+    opening = f"{counted(len(table), 'row')}, {counted(table.frame.width, 'column')}. {overall(table, outcomes)}"
+    harvest = Harvest(len(table), "row", opening, notes=notes, summary={"target": question.target})
+
+    given = known_conditions(question.known, table, target, harvest.notes)
+    proposed = _propose(study, outcomes, given, max(question.top, 20), study.strictness)
+    verdicts = study.jury.confirm(proposed.subgroups, _SUBGROUPS)
+    distinct, repeats = short_list(study, verdicts, question.worth)
+    reversals = [reversal_of(study, verdict) for verdict in study.jury.confirm(proposed.reversals, _REVERSALS)]
+    distinct += [weighed(study, finding, question.worth) for finding in reversals if finding]
+    distinct.sort(key=lambda finding: -finding.score)
+    distinct[:0] = contradictions(study, question.known, target, _CONTRADICTIONS)
+    harvest.findings, harvest.more = distinct[: question.top], distinct[question.top :] + repeats
+    harvest.tried = proposed.tried
+    if distinct:
         harvest.notes += study.notes()
-    elif len(study.searched) < TOO_FEW or (cases is not None and cases < _FEWEST_CASES):
-        guesses = _proposed(study, SubgroupSearch(study.coded, strictness=0), outcomes, 3)
-        harvest.untested = [study.guess("subgroup", guess) for guess in guesses]
+        _list_idle(harvest, proposed.idle)
+    elif study.coded.rows < TOO_FEW or (cases is not None and cases < _FEWEST_CASES):
+        guesses = _propose(study, outcomes, given, 3, strictness=0).subgroups
+        harvest.untested = [guess_of(study, "subgroup", guess) for guess in guesses]
     return harvest
 
 
-def _outcomes(table: Table, target: str) -> tuple[list[Outcome], int | None, list[str]]:
-    """The mean, the notable one of two classes, or each of many; how many rows are not of the commonest class."""
-    column, role = table.column(target).drop_nulls(), table.roles[target]
-    if role not in ("number", "category"):
-        what = {"id": "identifiers", "date": "dates", "text": "free text"}[role]
-        raise AssayError(f"The target {target!r} holds {what}; if these are classes, add --roles {target}=category.")
-    distinct = column.n_unique()
-    if distinct < 2:
-        raise AssayError(f"The target {target!r} {'never varies' if distinct else 'is empty'}: nothing to explain.")
-    blank = len(table) - len(column)
-    notes = [f"{target} is missing in {counted(blank, 'row')}, which rates leave out."] if blank else []
-    if role == "number" and distinct > 2:
-        return [Outcome(target)], None, notes
-    tally = column.alias("value").value_counts().sort("count", "value", descending=[True, False])
-    classes = tally["value"].head(_MOST_CLASSES).to_list()
-    if distinct == 2:
-        classes = [value for value in classes if spelled(value).casefold() in _POSITIVE][:1] or classes[1:]
-    elif distinct > _MOST_CLASSES:
-        notes.append(f"Only the {_MOST_CLASSES} commonest of the {distinct:,} classes of {target} were searched.")
-    outcomes = [Outcome(target, Condition((OneOf(target, (value,)),))) for value in classes]
-    return outcomes, len(column) - tally["count"][0], notes
-
-
-def _opening(table: Table, outcomes: list[Outcome]) -> str:
-    size = f"{counted(len(table), 'row')}, {counted(table.frame.width, 'column')}."
-    outcome = outcomes[0]
-    if len(outcomes) > 1:
-        return f"{size} {outcome.column} has {table.column(outcome.column).drop_nulls().n_unique():,} classes."
-    own = col(outcome.column)
-    values = own.filter(own.is_finite()) if outcome.event is None else outcome.event.expr().filter(own.is_not_null())
-    overall = table.frame.select(values.cast(pl.Float64).mean()).item()
-    return f"{size} {outcome.subject()} {outcome.level(overall)}."
-
-
-def _proposed(study: Study, search: SubgroupSearch, outcomes: list[Outcome], wanted: int) -> list[Candidate]:
+def _propose(
+    study: Study, outcomes: list[Outcome], given: tuple[Condition, ...], wanted: int, strictness: float
+) -> _Proposals:
     # Of one outcome, a rise is told before the fall that mirrors it. Of many classes, only rises say something.
     favour = (1.0, 0.7) if len(outcomes) == 1 else (1.0, 0.0)
     each = max(math.ceil(1.2 * wanted / math.sqrt(len(outcomes))), 3)
-    candidates = []
+    search, levels, found = SubgroupSearch(study.coded, strictness), study.coded.levels, _Proposals()
+    known: dict[Condition | Levels, NDArray[Any]] = {condition: study.trial.cover(condition) for condition in given}
+    known |= {
+        own: codes for own, codes in zip(levels, study.coded.codes, strict=True) if own.column in study.subject.known
+    }
+    derived = np.array([own.column in study.subject.screen.derived for own in levels])
     with progress("Searching") as advance:
         for done, outcome in enumerate(outcomes):
-            scores = measure(study.searched.frame, outcome).scores
-            proposals = search.propose(outcome, scores, favour, math.log(len(outcomes)))
-            for turn, candidate in enumerate(islice(proposals, each), 1):
-                candidates.append(candidate)
+            scores = study.trial.measured(outcome).scores
+            if (stretches := study.trial.units.stretches) is not None:
+                means = np.bincount(stretches, scores) / np.maximum(np.bincount(stretches), 1)
+                scores = scores - means.take(stretches) + scores.mean()
+            weights = study.independence(scores)
+            rivalry = weigh_columns(study.coded, scores, weights, barred=derived)
+            weights[derived] *= _DERIVED
+            aim = Aim(outcome, scores, favour, weights, math.log(len(outcomes)), rivalry.rivals)
+            if len(outcomes) == 1:  # with many classes, a column that is idle for one may matter for another
+                found.idle = {levels[own].column: levels[rivalry.rivals[own][0]].column for own in rivalry.idle}
+                found.reversals = _reversals(study, search, aim, rivalry.reversed)
+            aim.weights[rivalry.idle + rivalry.reversed] *= _IDLE
+            for turn, candidate in enumerate(islice(search.propose(aim, known), each), 1):
+                found.subgroups.append(candidate)
                 advance((done + turn / each) / len(outcomes))
-    return candidates
+    found.tried = search.tried
+    return found
 
 
-def _without_repeats(study: Study, findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """The findings by score, apart from those that are slight or mostly select the rows of a better one."""
-    distinct: list[Finding] = []
-    covers: dict[Outcome, list[NDArray[np.uint64]]] = {}
-    repeats, seen = [], set()
-    findings = sorted(findings, key=lambda finding: -finding.score)
-    for finding in findings:
-        cover, others = packed(study.jury.cover(finding.condition)), covers.setdefault(finding.outcome, [])
-        if not (others and likeness(cover, np.array(others)) > MOST_OVERLAP) and not _is_slight(
-            study, finding, findings[0]
-        ):
-            distinct.append(finding)
-            others.append(cover)
-        elif (finding.condition, finding.outcome) not in seen:
-            repeats.append(finding)
-        seen.add((finding.condition, finding.outcome))
-    return distinct, repeats
+def _reversals(study: Study, search: SubgroupSearch, aim: Aim, columns: list[int]) -> list[Candidate]:
+    levels, screen = study.coded.levels, study.subject.screen
+    candidates = []
+    for column in columns:
+        names = {levels[column].column, levels[aim.rivals[column][0]].column}
+        if not any(names <= set(about) for about, _ in screen.definitions) and not names & screen.derived:
+            best = search.single(aim, column)
+            candidates += [study.reversed(best, aim.rivals[column][0])] if best else []
+    return candidates[:_MOST_REVERSALS]
 
 
-def _is_slight(study: Study, finding: Finding, best: Finding) -> bool:
-    """Whether an effect is small both in itself and beside the best one: with enough rows, anything is certain."""
-
-    def size(of: Finding) -> float:
-        measured = study.jury.measured(of.outcome)
-        inside = measured.scores.compress(measured.known & study.jury.cover(of.condition))
-        return abs(float(inside.mean()) - measured.mean) / measured.deviation
-
-    return size(finding) < min(_SLIGHT, size(best) / 4)
+def _list_idle(harvest: Harvest, idle: dict[str, str]) -> None:
+    """Names the columns that look related to the target, but only by way of another."""
+    used = {name for finding in harvest.findings for name in (*finding.about, *finding.condition.about)}
+    rows = [
+        (name, other, f"{name} adds nothing once {other} is known.") for name, other in idle.items() if name not in used
+    ]
+    harvest.notes += [sentence for *_, sentence in rows[:_IDLE_NAMED]]
+    harvest.asides["explained_away"] = (
+        "Columns that go with the target, but add nothing once another is known.",
+        pl.DataFrame(rows, schema=dict.fromkeys(("column", "known", "reason"), pl.String), orient="row"),
+    )

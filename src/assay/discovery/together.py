@@ -13,6 +13,7 @@ from assay.core.finding import Estimate, Finding, Outcome
 from assay.core.words import amount, counted, listing
 from assay.discovery import wording
 from assay.discovery.harvest import TOO_FEW, Harvest
+from assay.discovery.question import Question
 from assay.evidence.correction import ALPHA
 from assay.evidence.intervals import share_interval
 from assay.patterns.cooccurrence import Cooccurrence, Meeting
@@ -25,8 +26,8 @@ _METHOD = (
 )
 
 
-def associate_items(baskets: Baskets, top: int) -> Harvest:
-    items = len(baskets.items)
+def associate_items(baskets: Baskets, question: Question) -> Harvest:
+    items, top = len(baskets.items), question.top
     opening = f"{counted(len(baskets), 'basket')}, {counted(items, 'item')}."
     harvest = Harvest(len(baskets), "basket", opening, tried=items * (items - 1) // 2, summary={"items": items})
     if items < 2:

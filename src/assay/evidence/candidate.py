@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from assay.core.condition import Condition
+from assay.core.condition import EVERY_ROW, Condition
 from assay.core.finding import Outcome
+from assay.core.levels import Levels
 
 
 @dataclass(frozen=True)
@@ -18,5 +19,9 @@ class Candidate:
     direction: int
     cost: float  # minus the log of its share of the search space
     test_costs: tuple[float, ...] = ()  # the same for each test alone, when it has several
-    given: tuple[Condition, ...] = ()  # earlier candidates, which it has to add to
+    given: tuple[Condition | Levels, ...] = ()  # known patterns and earlier candidates, which it has to add to
     simpler: "Candidate | None" = None  # what to claim instead if one of its tests does not hold up
+    rivals: tuple[tuple[Levels, ...], ...] = ()  # for each test, columns that must not explain it away
+    reverses: bool = False  # the claim is that the opposite holds within the levels of the rival
+    among: Condition = EVERY_ROW  # the rows to which its columns apply
+    whole: bool = False  # its tests need not each earn their place, as it was stated and not searched for

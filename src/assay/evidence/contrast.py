@@ -77,3 +77,37 @@ def split_strata(strata: NDArray[np.int32], by: NDArray[np.bool_] | NDArray[np.u
     finer = strata * np.int32(int(by.max(initial=0)) + 1) + by
     numbers: NDArray[np.int32] = (np.bincount(finer) > 0).cumsum(dtype=np.int32) - np.int32(1)
     return numbers.take(finer)
+
+
+@kernel
+def inflation(
+    scores: NDArray[np.float64],
+    strata: NDArray[np.int32],
+    sums: NDArray[np.float64],
+    among: NDArray[np.bool_],
+    inside: NDArray[np.bool_],
+    units: NDArray[np.int32],
+) -> float:
+    """How much the variance of a tally's excess grows because the rows of a unit are alike.
+
+    This is the larger of two estimates. Moulton's factor assumes equal likeness within all units, but holds for a
+    subgroup of few; the sandwich assumes nothing, but needs many. Batches merge if each holds whole units.
+    """
+    by_unit = np.zeros((units.max() + 1, 4))
+    by_row = np.zeros(4)
+    for row in range(len(scores)):
+        if among[row]:
+            stratum, unit = strata[row], units[row]
+            member = inside[row] - sums[stratum, 4] / sums[stratum, 0]
+            residual = scores[row] - sums[stratum, 1] / sums[stratum, 0]
+            for part, value in enumerate((1.0, member, residual, member * residual)):
+                by_unit[unit, part] += value
+                by_row[part] += value * value
+    squares = np.zeros(4)
+    for unit in range(len(by_unit)):
+        for part in range(4):
+            squares[part] += by_unit[unit, part] ** 2
+    if squares[0] == by_row[0] or by_row[3] < 1e-12:
+        return 1.0
+    likeness = min(max((squares[2] / by_row[2] - 1) / (squares[0] / by_row[0] - 1), 0.0), 1.0)
+    return float(max(1 + likeness * (squares[1] / by_row[1] - 1), squares[3] / by_row[3], 1.0))

@@ -84,8 +84,17 @@ class Beam:
 
     def scored(self, parts: Parts, side: int) -> Node:
         rows, residual, score = totals(self.goal, self.cover(parts))
-        gained = gain(self.goal, rows, residual, score, side) * _discount(parts) / _SHORTER
+        gained = gain(self.goal, rows, residual, score, side) * self._weight(parts) * _discount(parts) / _SHORTER
         return Node(parts, side, worth(self.goal, rows, gained, condition_cost([p.cost for p in parts])))
+
+    def single(self, column: int) -> Node | None:
+        """The best subgroup with one test, on this column."""
+        return next(
+            (node for node in self._children((), 2 * len(self.space.sizes)) if node.parts[0].column == column), None
+        )
+
+    def _weight(self, parts: Parts) -> float:
+        return float(min((self.goal.weights[part.column] for part in parts), default=1.0))
 
     def _is_new(self, node: Node) -> bool:
         return likeness(self.cover(node.parts), self.earlier) <= MOST_OVERLAP
@@ -119,7 +128,9 @@ class Beam:
         """The best subgroups that have one test more, on a column that these do not use."""
         if parts not in self._additions:
             charge = sum(part.cost for part in parts) + length_cost(len(parts) + 1)
-            self._additions[parts] = best_additions(self.space, self.goal, self.cover(parts), _discount(parts), charge)
+            self._additions[parts] = best_additions(
+                self.space, self.goal, self.cover(parts), _discount(parts), self._weight(parts), charge
+            )
             self._additions[parts].values[[part.column for part in parts]] = -np.inf
             self.tried += self._additions[parts].tried
         found = self._additions[parts]

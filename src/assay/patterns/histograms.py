@@ -33,6 +33,7 @@ class Goal(NamedTuple):
     skew: float  # their third moment over their variance
     fewest: float  # rows in a subgroup, and outside it
     favour: NDArray[np.float64]  # the weight of a higher and of a lower outcome
+    weights: NDArray[np.float64]  # of the gain of a subgroup that uses each column; the lowest counts
     strictness: float  # what a cost counts for
 
 
@@ -120,8 +121,10 @@ def packed(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:
 
 
 @kernel
-def best_additions(space: Space, goal: Goal, inside: NDArray[np.uint64], discount: float, charge: float) -> Additions:
-    """Tries every test on the rows `inside`, whose own tests bring a discount and a charge.
+def best_additions(
+    space: Space, goal: Goal, inside: NDArray[np.uint64], discount: float, weight: float, charge: float
+) -> Additions:
+    """Tries every test on the rows `inside`, whose own tests bring a discount, a weight and a charge.
 
     Below the root, a test must set its rows apart from the other rows inside.
     """
@@ -172,12 +175,16 @@ def best_additions(space: Space, goal: Goal, inside: NDArray[np.uint64], discoun
                 tried += 1
                 gained = gain(goal, held, residual, score, side)
                 cost = space.costs[column, slot]
-                value = worth(goal, held, gained * discount * plain, charge + cost)
+                value = worth(goal, held, gained * discount * plain * min(weight, goal.weights[column]), charge + cost)
                 if gained == 0 or held == count or not value > values[column, side]:
                     continue
                 if count < len(goal.scores):
                     own = (1 - 2 * side) * (score - held * total / count)
-                    if own <= 0 or own * own < 2 * held * (1 - held / count) * goal.variance * cost * goal.strictness:
+                    if (
+                        own <= 0
+                        or own * own * goal.weights[column]
+                        < 2 * held * (1 - held / count) * goal.variance * cost * goal.strictness
+                    ):
                         continue
                 values[column, side], costs[column, side], discounts[column, side] = value, cost, plain
                 for at in range(size + 1):

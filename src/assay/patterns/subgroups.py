@@ -1,7 +1,9 @@
 """A greedy search for subgroups, each scored against what the ones before it already predict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +11,11 @@ from numpy.typing import NDArray
 from assay.core.coded import Coded
 from assay.core.condition import Condition
 from assay.core.finding import Outcome
+from assay.core.levels import Levels
 from assay.evidence.candidate import Candidate
 from assay.evidence.contrast import split_strata
 from assay.patterns.beam import Beam, Node, Part, Parts, less_one
-from assay.patterns.histograms import Goal
+from assay.patterns.histograms import Goal, packed
 from assay.patterns.pairs import over_pairs
 from assay.patterns.space import condition_cost, space_of
 
@@ -21,8 +24,23 @@ _SEED_GROUPS = 4
 _SMALLEST = 0.002  # of all rows, or less for a rare outcome
 
 
+class Aim(NamedTuple):
+    """An outcome to find subgroups for."""
+
+    outcome: Outcome
+    scores: NDArray[np.float64]
+    favour: tuple[float, float]  # the weight of a higher and of a lower outcome
+    weights: NDArray[np.float64]  # of each column
+    cost: float  # of choosing this outcome
+    rivals: dict[int, list[int]]  # for a column, those that must not explain it away
+
+
 def goal_of(
-    scores: NDArray[np.float64], strata: NDArray[np.int32], favour: tuple[float, float], strictness: float
+    scores: NDArray[np.float64],
+    strata: NDArray[np.int32],
+    favour: tuple[float, float],
+    weights: NDArray[np.float64],
+    strictness: float,
 ) -> Goal:
     """The goal of explaining what the strata leave of the scores."""
     sizes = np.bincount(strata)
@@ -37,6 +55,7 @@ def goal_of(
         float((squares * residuals).mean() / variance),
         max(min(5.0, len(scores) / 5), _SMALLEST * len(scores) * min(1, 20 * scores.mean())),
         np.array(favour, np.float64),
+        weights,
         float(strictness),
     )
 
@@ -51,46 +70,53 @@ class SubgroupSearch:
 
     def __post_init__(self) -> None:
         self._space = space_of(self.coded)
+        self._covers: dict[Parts, NDArray[np.uint64]] = {}
         self._coarse = self.coded.coarse(_SEED_GROUPS)
 
     def propose(
-        self, outcome: Outcome, scores: NDArray[np.float64], favour: tuple[float, float], cost: float
+        self, aim: Aim, known: Mapping[Condition | Levels, NDArray[np.bool_] | NDArray[np.uint8]]
     ) -> Iterator[Candidate]:
-        """Candidates from the strongest down. `favour` weighs higher and lower outcomes; `cost` is the outcome's."""
-        strata = np.zeros(self.coded.rows, np.int32)
-        given: tuple[Condition, ...] = ()
-        covers: dict[Parts, NDArray[np.uint64]] = {}
-        earlier = np.zeros((0, (len(scores) + 63) // 64), np.uint64)
-        hints: list[Node] = []
+        """Candidates from the strongest down, beyond the known subgroups and columns, which come with their rows."""
+        strata = reduce(split_strata, known.values(), np.zeros(self.coded.rows, np.int32))
+        earlier = [packed(rows > 0) for what, rows in known.items() if isinstance(what, Condition)]
+        given, hints = tuple(known), None
         while True:
-            beam = Beam(self._space, goal_of(scores, strata, favour, self.strictness), earlier, covers)
-            best = beam.best(hints) if given else None
+            beam = self._beam(aim, strata, earlier)
+            best = None if hints is None else beam.best(hints)
             if best is None:
                 hints = [node for node in map(beam.sprouted, self._interactions(beam.goal)) if node.value > 0]
                 best = beam.best(hints)
             self.tried += beam.tried
             if best is None:
                 return
-            candidate = self._candidate(beam, best, outcome, cost, given)
+            candidate = self._candidate(aim, beam, best, given)
             yield candidate
-            earlier = np.vstack([earlier, beam.cover(best.parts)])
-            strata = split_strata(
-                strata, np.unpackbits(earlier[-1].view(np.uint8), count=len(scores), bitorder="little")
-            )
-            given += (candidate.condition,)
+            earlier.append(beam.cover(best.parts))
+            inside = np.unpackbits(earlier[-1].view(np.uint8), count=len(strata), bitorder="little")
+            strata, given = split_strata(strata, inside), (*given, candidate.condition)
 
-    def _candidate(
-        self, beam: Beam, node: Node, outcome: Outcome, cost: float, given: tuple[Condition, ...]
-    ) -> Candidate:
+    def single(self, aim: Aim, column: int) -> Candidate | None:
+        """The best subgroup that one column gives on its own."""
+        beam = self._beam(aim, np.zeros(self.coded.rows, np.int32), [])
+        node = beam.single(column)
+        return self._candidate(aim, beam, node, ()) if node and node.value > 0 else None
+
+    def _beam(self, aim: Aim, strata: NDArray[np.int32], earlier: list[NDArray[np.uint64]]) -> Beam:
+        goal = goal_of(aim.scores, strata, aim.favour, aim.weights, self.strictness)
+        rows = np.array(earlier, np.uint64).reshape(len(earlier), (len(strata) + 63) // 64)
+        return Beam(self._space, goal, rows, self._covers)
+
+    def _candidate(self, aim: Aim, beam: Beam, node: Node, given: tuple[Condition | Levels, ...]) -> Candidate:
+        levels = self.coded.levels
         codes = [np.flatnonzero(np.frombuffer(part.members, np.bool_)).tolist() for part in node.parts]
-        tests = [self.coded.levels[part.column].test(own) for part, own in zip(node.parts, codes, strict=True)]
-        costs = tuple(part.cost for part in node.parts)
-        simpler = None
+        tests = tuple(levels[part.column].test(own) for part, own in zip(node.parts, codes, strict=True))
+        rivals = tuple(tuple(levels[other] for other in aim.rivals.get(part.column, ())) for part in node.parts)
+        costs, simpler = tuple(part.cost for part in node.parts), None
         if len(tests) > 1:
             parent = max((beam.scored(rest, node.side) for rest in less_one(node.parts)), key=lambda n: n.value)
-            simpler = self._candidate(beam, parent, outcome, cost, given) if parent.value > 0 else None
-        whole = cost + condition_cost(costs)
-        return Candidate(Condition(tuple(tests)), outcome, 1 - 2 * node.side, whole, costs, given, simpler)
+            simpler = self._candidate(aim, beam, parent, given) if parent.value > 0 else None
+        cost = aim.cost + condition_cost(costs)
+        return Candidate(Condition(tests), aim.outcome, 1 - 2 * node.side, cost, costs, given, simpler, rivals)
 
     def _interactions(self, goal: Goal) -> list[Parts]:
         """Cells of the pairs of columns that say the most beyond their margins, which a beam would never reach."""

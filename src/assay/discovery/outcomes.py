@@ -1,0 +1,49 @@
+"""What there is to explain about a target."""
+
+import polars as pl
+
+from assay.core.condition import Condition, OneOf, spelled
+from assay.core.errors import AssayError
+from assay.core.finding import Outcome
+from assay.core.table import Table
+from assay.core.words import counted
+
+_MOST_CLASSES = 50
+_POSITIVE = {"yes", "y", "true", "t", "1", "positive"}
+
+
+def check_target(table: Table, target: str) -> None:
+    column, role = table.column(target).drop_nulls(), table.roles[target]
+    if role not in ("number", "category"):
+        what = {"id": "identifiers", "date": "dates", "text": "free text"}[role]
+        raise AssayError(f"The target {target!r} holds {what}; if these are classes, add --roles {target}=category.")
+    if column.is_empty() or (column == column[0]).all():
+        raise AssayError(f"The target {target!r} {'never varies' if len(column) else 'is empty'}: nothing to explain.")
+
+
+def outcomes_of(table: Table, target: str) -> tuple[list[Outcome], int | None, list[str]]:
+    """The mean, the notable one of two classes, or each of many; how many rows are not of the commonest class."""
+    check_target(table, target)
+    column = table.column(target).drop_nulls()
+    blank = len(table) - len(column)
+    notes = [f"{target} is missing in {counted(blank, 'row')}, which rates leave out."] if blank else []
+    if table.roles[target] == "number" and (column.head(100).n_unique() > 2 or column.n_unique() > 2):
+        return [Outcome(target)], None, notes
+    tally = column.alias("value").value_counts().sort("count", "value", descending=[True, False])
+    classes = tally["value"].head(_MOST_CLASSES).to_list()
+    if len(tally) == 2:
+        classes = [value for value in classes if spelled(value).casefold() in _POSITIVE][:1] or classes[1:]
+    elif len(tally) > _MOST_CLASSES:
+        notes.append(f"Only the {_MOST_CLASSES} commonest of the {len(tally):,} classes of {target} were searched.")
+    outcomes = [Outcome(target, Condition((OneOf(target, (value,)),))) for value in classes]
+    return outcomes, len(column) - tally["count"][0], notes
+
+
+def overall(table: Table, outcomes: list[Outcome]) -> str:
+    """The target in all rows, in a sentence."""
+    outcome = outcomes[0]
+    if len(outcomes) > 1:
+        return f"{outcome.column} has {table.column(outcome.column).drop_nulls().n_unique():,} classes."
+    own = pl.col(outcome.column)
+    values = own.filter(own.is_finite()) if outcome.event is None else outcome.event.expr().filter(own.is_not_null())
+    return f"{outcome.subject()} {outcome.level(table.frame.select(values.cast(pl.Float64).mean()).item())}."

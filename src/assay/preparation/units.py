@@ -1,0 +1,169 @@
+"""Rows that are not independent: those of one customer, copies of one row, and neighbours in time."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import special
+
+from assay.core.table import Table
+from assay.core.words import counted
+
+Labels = NDArray[np.int32]  # of each row's unit, from 0
+_FEWEST_UNITS = 30  # fewer values are groups to compare rather than a sample of a kind
+_FEWEST_STRETCHES = 20
+_MOST_GROUPINGS = 3
+_PEOPLE = re.compile(r"(customer|client|patient|subject|participant|user|person|household|student|account)s?", re.I)
+_HEAD = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """The ways in which rows belong together. A split keeps the first way whole, and tests allow for all."""
+
+    rows: int
+    groups: tuple[Labels, ...] = ()
+    stretches: Labels | None = None  # short runs of time, within which alone rows are compared
+    columns: tuple[str, ...] = ()  # those that the units were read from
+    clock: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def groupings(self) -> tuple[Labels, ...]:
+        """The groups, and the stretches if there are enough for a variance between them to mean something."""
+        many = self.stretches is not None and np.count_nonzero(np.bincount(self.stretches)) >= _FEWEST_STRETCHES
+        return (*self.groups, self.stretches) if self.stretches is not None and many else self.groups
+
+    @property
+    def keys(self) -> NDArray[np.integer]:
+        """What a row's side of a split depends on."""
+        return self.groupings[0] if self.groupings else np.arange(self.rows)
+
+    def taking(self, rows: NDArray[np.bool_]) -> Self:
+        stretches = None if self.stretches is None else self.stretches[rows]
+        groups = tuple(labels[rows] for labels in self.groups)
+        return replace(self, rows=int(rows.sum()), groups=groups, stretches=stretches)
+
+    def sample(self, most: int) -> NDArray[np.intp]:
+        """Rows in random order, no two of one group."""
+        rng = np.random.default_rng(0)
+        rows = rng.choice(self.rows, min(most * (20 if self.groups else 1), self.rows), replace=False)
+        if self.groups:
+            rows = rows[np.sort(np.unique(self.groups[0][rows], return_index=True)[1])]
+        return rows[:most]
+
+
+def likeness_within(labels: Labels, values: NDArray[np.float64]) -> tuple[float, float]:
+    """The correlation of two values of one unit, and the p-value of there being any. NaN is left out."""
+    known = ~np.isnan(values)
+    labels, values = labels[known], values[known] - (values[known].mean() if known.any() else 0)
+    sizes, sums, total = np.bincount(labels), np.bincount(labels, values), float((values * values).sum())
+    units, pairs = np.count_nonzero(sizes), float((sizes * (sizes - 1.0)).sum())
+    if not total or not pairs or units < 2:
+        return 0.0, 1.0
+    between = float((sums * sums / np.maximum(sizes, 1)).sum()) / total
+    p = special.betaincc((units - 1) / 2, (len(values) - units) / 2, min(between, 1))
+    return float(np.clip(((sums * sums).sum() / total - 1) * len(values) / pairs, 0, 1)), float(p)
+
+
+def ranked(column: pl.Series) -> NDArray[np.float64]:
+    return column.rank().to_numpy().astype(np.float64)
+
+
+def labels_of(column: pl.Series) -> Labels:
+    """Equal values share a label, and each missing one has its own."""
+    ranks = column.rank("dense").fill_null(0).to_numpy().astype(np.int32)
+    blank = ranks == 0
+    return np.where(blank, ranks.max() + blank.cumsum(dtype=np.int32), ranks) - np.int32(1)
+
+
+def find_units(table: Table, target: str | None, group: Sequence[str] = ()) -> Units:
+    """The groups that were named, those of identifiers that repeat, and rows that are copies of each other."""
+    names = list(group) or list(_repeating_identifiers(table, target))
+    found = {name: labels_of(table.column(name)) for name in names}
+    if not group and target is not None and found:  # units matter only if the target runs in them
+        outcome = ranked(table.column(target))
+        found = {name: labels for name, labels in found.items() if likeness_within(labels, outcome)[1] < 0.2}
+    used = sorted(found, key=lambda name: found[name].max())[: len(group) or _MOST_GROUPINGS]
+    groupings = [found[name] for name in used]
+    notes = [
+        f"Rows with the same {name} are not taken as independent: the evidence is that of "
+        f"{counted(int(found[name].max()) + 1, 'group')}."
+        for name in used
+    ]
+    if (copies := _copies(table)) is not None:
+        groupings.append(copies)
+        repeats = counted(len(table) - int(copies.max()) - 1, "row repeats", "rows repeat")
+        notes.append(f"{repeats} an earlier one exactly; copies are counted, but are no further evidence.")
+    return Units(len(table), tuple(groupings), columns=tuple(names), notes=tuple(notes))
+
+
+def _repeating_identifiers(table: Table, target: str | None) -> Iterator[str]:
+    """Columns whose role or name says that they name something, or whose value brings three others with it."""
+    head = table.frame.head(_HEAD).select(table.having("number", "category"))
+    sizes = dict(zip(head.columns, head.select(pl.all().n_unique()).row(0), strict=True)) if head.width else {}
+    named = [name for name, role in table.roles.items() if role == "id" or _PEOPLE.fullmatch(name)]
+    for name in named:
+        column = table.column(name).drop_nulls()
+        if name != target and not column.dtype.is_nested() and _FEWEST_UNITS < column.n_unique() < 0.95 * len(column):
+            yield name
+    varied = [name for name, size in sizes.items() if size > 1]
+    keys = [name for name in varied if _FEWEST_UNITS < sizes[name] < 0.8 * len(head) and name not in (target, *named)]
+    if (
+        keys
+        and len(varied) > 3
+        and not any(sizes.get(name, 0) or table.column(name).n_unique() < len(table) for name in named)
+    ):
+        # The column with the most values is the finest key; coarser ones, such as age, may follow from it.
+        for name in sorted(keys, key=lambda name: -sizes[name])[:5]:
+            if _brings_along(head.select(varied).sort(name), name) >= 3:
+                yield name
+                return
+
+
+def _brings_along(rows: pl.DataFrame, key: str) -> int:
+    """How many other columns never change while the sorted key stays, though they often do when it changes."""
+    changes = rows.select(pl.all().ne_missing(pl.all().shift()))
+    within, between = (np.array(changes.filter(side).sum().row(0)) for side in (~changes[key], changes[key]))
+    return int(((within == 0) & (between > 0.25 * changes[key].sum())).sum()) - 1
+
+
+def _copies(table: Table) -> Labels | None:
+    """Labels that join identical rows, unless they are no more than a table of few distinct values brings."""
+    frame = table.frame.select(name for name in table.having("number", "category", "date", "text"))
+    frame = frame.select(name for name, dtype in frame.schema.items() if not dtype.is_nested())
+    if frame.width < 2:
+        return None
+    whole = frame.hash_rows()
+    if whole.n_unique() > 0.98 * len(whole):
+        return None
+    rows = (
+        pl.DataFrame({"hash": whole})
+        .with_row_index()
+        .select(first=pl.col("index").min().over("hash"), size=pl.len().over("hash"), index="index")
+    )
+    # One pattern in a great many rows is a default, such as all zeros, rather than a copy.
+    common = (rows["size"] > max(50, len(rows) / 20)).to_numpy()
+    labels = np.where(common, rows["index"].to_numpy(), rows["first"].to_numpy())
+    hashes = frame.filter(~common).select(pl.all().hash()).to_numpy()
+    hashes = hashes * (2 * np.random.default_rng(0).integers(2**62, size=frame.width, dtype=np.uint64) + np.uint64(1))
+    totals = hashes.sum(1)
+
+    def pairs(values: NDArray[np.uint64]) -> float:
+        counts = pl.Series(values).unique_counts().to_numpy().astype(np.float64)
+        return float((counts * (counts - 1)).sum())
+
+    identical = pairs(totals)
+    if identical < 0.04 * len(frame):
+        return None
+    # Rows that match by chance in all other columns match in one more only as often as any two rows do.
+    for own in hashes.T:
+        chance = pairs(own) / (len(own) * (len(own) - 1))
+        if chance < 0.9 and identical / pairs(totals - own) < chance + 0.3 * (1 - chance):
+            return None
+    return labels_of(pl.Series(labels))
