@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from assay.verbs.findings import discover as discover
     from assay.verbs.frequent import itemsets as itemsets
     from assay.verbs.frequent import rules as rules
+    from assay.verbs.overview import profile as profile
 
 # Loaded on first use, so that `assay --help` waits for neither Polars nor numba.
 _HOMES = {
@@ -31,6 +32,7 @@ _HOMES = {
     "discover": "verbs.findings",
     "itemsets": "verbs.frequent",
     "load": "verbs.data",
+    "profile": "verbs.overview",
     "read": "verbs.data",
     "rules": "verbs.frequent",
 }

@@ -1,1 +1,38 @@
 """The verb that gives a first look at a source."""
+
+from typing import TYPE_CHECKING, Unpack
+
+from assay.core.options import Marker, Reading, Shared, Source
+from assay.verbs.registry import VERBS, _recorded, verb
+from assay.verbs.signature import parameters
+
+if TYPE_CHECKING:
+    from assay.core.result import Result
+
+
+@verb
+def profile(source: Source, **options: Unpack[Shared]) -> "Result":
+    """Take a first look: each column, what is wrong, what is related, and what to ask next.
+
+    It gives each column's role, distribution and missing values; duplicates, constants, placeholders such as -999
+    and spelling variants; the columns that are strongly related; and the command for each question that the data
+    can answer.
+    """
+    from assay.core.baskets import Baskets
+    from assay.preparation.profile import profile_baskets, profile_table
+    from assay.preparation.questions import Question
+    from assay.sources.reading import read_source
+
+    # Commands repeat the call as its provenance does, which keeps secrets and data in memory out of them.
+    known = parameters(profile)
+    reading = {
+        name: _recorded(value, Marker.SOURCE in known[name].markers)
+        for name, value in options.items()
+        if name in Reading.__optional_keys__
+    }
+
+    def ask(question: Question) -> str | None:
+        return question.command(_recorded(source, True), reading) if question.verb in VERBS else None
+
+    data = read_source(source, options)
+    return profile_baskets(data, ask) if isinstance(data, Baskets) else profile_table(data, ask, options.get("seed", 0))

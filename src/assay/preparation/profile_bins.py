@@ -1,0 +1,98 @@
+"""Histograms with round edges, which a few far values do not squeeze flat."""
+
+import math
+from collections.abc import Callable
+from datetime import datetime
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from assay.core.words import exact
+
+_MOST_BINS = 24
+_TAIL = 0.01  # the share at each end that may be swept into one bar
+_DAY = 86_400
+# Each step of the calendar with its length in seconds, and how the start of such a bin is written.
+_STEPS = (
+    *((f"{count}s", count, "%H:%M:%S") for count in (1, 5, 15)),
+    *((f"{count}m", 60 * count, "%Y-%m-%d %H:%M") for count in (1, 5, 15, 30, 60, 180, 360)),
+    *((f"{count}d", _DAY * count, "%Y-%m-%d") for count in (1, 2, 7, 14)),
+    *((f"{count}mo", 30.4 * _DAY * count, "%Y-%m") for count in (1, 2, 3, 6)),
+    *((f"{count}y", 365 * _DAY * count, "%Y") for count in (1, 2, 5, 10, 20, 50, 100, 500)),
+)
+
+
+class Bar(NamedTuple):
+    """The rows with one value, or from `low` up to but not including `high`."""
+
+    label: str
+    rows: int
+    low: str | None = None
+    high: str | None = None
+    rest: bool = False  # it sweeps up a tail or the rarer categories, so its height does not compare
+
+
+class Spread(NamedTuple):
+    """Distinct finite numbers in rising order, and how many rows lie below each, with the total last."""
+
+    values: NDArray[Any]
+    below: NDArray[np.int64]
+
+    def quantile(self, share: float) -> float:
+        """Interpolated between the two nearest rows."""
+        place = share * (self.below[-1] - 1)
+        low, high = self.values[np.searchsorted(self.below, [math.floor(place), math.ceil(place)], "right") - 1]
+        return float(low) if low == high else float(low) * (1 - place % 1) + float(high) * (place % 1)
+
+    def body(self) -> tuple[float, float]:
+        """The range, less a tail that is longer than all the rest."""
+        least, low, high, most = map(self.quantile, (0, _TAIL, 1 - _TAIL, 1))
+        if self.below[-1] < 100 or low == high:
+            return least, most
+        return low if low - least > high - low else least, high if most - high > high - low else most
+
+    def bars(self, edges: NDArray[Any], names: list[str], label: Callable[[int], str] | None = None) -> list[Bar]:
+        under, *inside, over = np.diff([0, *self.below[np.searchsorted(self.values, edges)], self.below[-1]]).tolist()
+        return [
+            *([Bar(f"under {names[0]}", under, None, names[0], rest=True)] if under else []),
+            *(
+                Bar(label(place) if label else f"{low} to under {high}", rows, low, high)
+                for place, (rows, (low, high)) in enumerate(zip(inside, pairwise(names), strict=True))
+            ),
+            *([Bar(f"{names[-1]} or more", over, names[-1], None, rest=True)] if over else []),
+        ]
+
+
+def number_bars(spread: Spread, spell: Callable[[float], str] = exact) -> list[Bar]:
+    low, high = spread.body()
+    if not 1e-12 * max(abs(low), abs(high), 1e-280) < high - low < 1e300:  # no room for edges between them
+        name = " to ".join(dict.fromkeys(map(spell, spread.values[[0, -1]].tolist())))
+        return [Bar(name, int(spread.below[-1]))]
+    some = spread.values[:: len(spread.values) // 1000 + 1]
+    whole = bool((some == np.floor(some)).all())
+    most = min(_MOST_BINS, max(6, 2 * math.isqrt(spread.below[-1])))
+    power = math.floor(math.log10((high - low) / most))
+    for digit, exponent in ((1, power), (2, power), (5, power), (1, power + 1), (2, power + 1)):
+        digit, exponent = (1, 0) if whole and exponent < 0 else (digit, exponent)
+        first, last = (math.floor(round(end / (digit * 10.0**exponent), 9)) for end in (low, high))
+        if last - first < most:
+            break
+    edges = [float(f"{count * digit}e{exponent}") for count in range(first, last + 2)]
+    names = list(map(spell, edges))
+    return spread.bars(np.array(edges), names, names.__getitem__ if whole and (digit, exponent) == (1, 0) else None)
+
+
+def date_bars(spread: Spread, of_days: bool) -> list[Bar]:
+    """Bins that follow the calendar, for moments given in milliseconds since 1970."""
+    low, high = spread.body()
+    fitting = (step for step in _STEPS if step[1] >= max((high - low) / 1000 / (_MOST_BINS - 1), _DAY * of_days))
+    every, _, form = next(fitting, _STEPS[-1])
+    every = {"7d": "1w", "14d": "2w"}.get(every, every)
+    start: datetime = pl.Series([int(low)]).cast(pl.Datetime("ms")).dt.truncate(every).item()
+    edges = pl.Series([start], dtype=pl.Datetime("ms"))
+    while edges.to_physical()[-1] <= high:
+        edges = pl.concat([edges, edges.tail(1).dt.offset_by(every)])
+    return spread.bars(edges.to_physical().to_numpy(), edges.dt.to_string(form).to_list())
