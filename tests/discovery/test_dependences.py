@@ -14,7 +14,7 @@ def test_a_chain_gives_its_links_and_not_their_consequence(rows):
     frame = noise(rng, rows).with_columns(rain=rain, mud=mud, boots=mud + rng.normal(size=rows) * 2 > 0)
     result = assay.discover(frame)
     assert sorted(map(sorted, abouts(result))) == [["boots", "mud"], ["mud", "rain"]]
-    assert {"rain", "boots"} in [{a, b} for a, b, *_ in result.tables["indirect"].rows()]
+    assert result.tables["explained_away"]["reason"].to_list() == ["rain adds nothing about boots once mud is known."]
     assert result.rows["count"].to_list() == [selected(frame, where).sum() for where in result.rows["where"]]
 
 

@@ -113,8 +113,8 @@ def test_the_thread_count_changes_nothing(target):
 def test_awkward_names_and_values_stay_text():
     rng = np.random.default_rng(0)
     values = rng.choice(["it's", '"; DROP TABLE t; --', "<b>"], 500)
-    frame = with_outcome(rng, pl.DataFrame({"v": values}), c("v") == "it's").rename({"v": '^a "b"$', "left": "*"})
-    [found] = assay.discover(frame, target="*").rows.to_dicts()
+    frame = with_outcome(rng, pl.DataFrame({"v": values}), c("v") == "it's").rename({"v": 'a "b" or 1', "left": "[x]"})
+    [found] = assay.discover(frame, target="[x]").rows.to_dicts()
     assert (selected(frame, found["where"]) == (values == "it's")).all()
 
 

@@ -58,6 +58,10 @@ class Coded:
         groups[levels.size : levels.size + 1 + (levels.scope is not None)] = most
         return groups.astype(np.uint8)
 
+    def fewest_groups(self, most: int) -> int:
+        """As many groups as the finest column needs, up to `most`."""
+        return min(most, max(levels.size + (not levels.exhaustive) for levels in self.levels))
+
     def coarse(self, most: int) -> NDArray[np.uint8]:
         """The codes, merged into `groups`."""
         merged = np.empty_like(self.codes)

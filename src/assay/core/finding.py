@@ -106,10 +106,14 @@ class Finding:
         return f"{self.title}: {self.detail}"
 
     @property
+    def in_source(self) -> bool:
+        """Whether the condition is on the source's own columns, and not on their changes."""
+        return self.steps is None or all(self.steps.source(name) == name for name in self.condition.about)
+
+    @property
     def where(self) -> str | None:
-        """The condition as SQL, unless it selects no rows or is about changes, which no column of the source holds."""
-        stepped = self.steps is not None and any(self.steps.source(name) != name for name in self.condition.about)
-        return self.condition.sql() if self.count and not stepped else None
+        """The condition as SQL, if that selects any rows of the source."""
+        return self.condition.sql() if self.count and self.in_source else None
 
     def to_data(self) -> dict[str, Any]:
         event = self.outcome.event

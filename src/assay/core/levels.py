@@ -27,6 +27,7 @@ class Levels:
     values: tuple[Value, ...]  # the categories, or for numbers the value of each bin if each holds just one
     cuts: tuple[float, ...] | None = None  # the upper bound of each bin but the last
     exhaustive: bool = True  # whether every category has a code
+    floor: float | None = None  # the only value of the first bin, if it has just one
     scope: Test | None = None  # the rows to which the column applies, if not all
 
     @classmethod
@@ -38,7 +39,8 @@ class Levels:
         distinct, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
         single = len(distinct) <= bins and column.drop_nulls().n_unique() == len(distinct)
         values = tuple(map(_plain, distinct.tolist())) if single else ()
-        return cls(column.name, values, tuple(map(_plain, _cut_points(distinct, counts, bins))))
+        cuts = tuple(map(_plain, _cut_points(distinct, counts, bins)))
+        return cls(column.name, values, cuts, floor=cuts[0] if cuts and cuts[0] == column.min() else None)
 
     @classmethod
     def of_categories(cls, column: pl.Series, most: int = MOST_CATEGORIES) -> Self:
@@ -76,6 +78,8 @@ class Levels:
             return Missing(self.column)
         if len(codes) == self.size > 1 and self.exhaustive:
             return Missing(self.column, negated=True)
+        if self.floor is not None and list(codes) == [0]:
+            return OneOf(self.column, (self.floor,))
         if self.cuts is not None and not (self.values and len(codes) == 1):
             low = self.cuts[codes[0] - 1] if codes[0] else None
             high = self.cuts[codes[-1]] if codes[-1] < len(self.cuts) else None

@@ -50,10 +50,8 @@ def contradictions(study: Study, known: Sequence[Belief], target: str | None, sh
         if _fits(belief, study.subject.table)
     ]
     findings = [finding_of(study, "contradiction", verdict) for verdict in study.jury.confirm(candidates, share)]
+    findings.sort(key=lambda finding: -finding.score)
+    thought = ["lower" if finding.rate > finding.base_rate else "higher" for finding in findings]
     return [
-        replace(
-            finding,
-            detail=f"{finding.detail} It was thought to be {'lower' if finding.rate > finding.base_rate else 'higher'}.",
-        )
-        for finding in sorted(findings, key=lambda finding: -finding.score)
+        replace(f, detail=f"{f.detail} It was thought to be {word}.") for f, word in zip(findings, thought, strict=True)
     ]

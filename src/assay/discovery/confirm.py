@@ -21,6 +21,7 @@ from assay.evidence.intervals import mean_interval, share_interval
 from assay.preparation.units import Units, likeness_within
 
 _RANK_BINS = 64
+_RIVAL_COST = math.log(5)  # the search did not choose a pattern for how it fares against its rivals
 Fixed = tuple[Condition | Levels, ...]  # what the rows of one stratum have in common
 
 
@@ -133,11 +134,15 @@ class Jury:
             compare(among, self.strata(candidate.given), cost, way, pooled=True)
             if self.units.stretches is not None:
                 compare(among, self.units.stretches, cost, way, pooled=False)
-        for among, cost, rivals in zip(wider, costs, candidate.rivals, strict=False):
+        for among, rivals in zip(wider, candidate.rivals, strict=False):
             if rivals:
                 reverses = candidate.reverses
                 compare(
-                    among, self.strata(rivals), candidate.cost if reverses else cost, -way if reverses else way, False
+                    among,
+                    self.strata(rivals),
+                    candidate.cost if reverses else _RIVAL_COST,
+                    -way if reverses else way,
+                    False,
                 )
         if candidate.outcome.event is None and worst < 1:  # the ranks were tested, but the mean is reported
             gap = outcome.values.mean(where=everywhere & inside) - outcome.values.mean(where=everywhere)

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from assay.core.condition import Between
 from assay.core.finding import Finding
 from assay.core.words import counted, listing
 from assay.discovery.background import contradictions
@@ -26,7 +25,9 @@ _LINKS, _FURTHER, _REVERSALS, _CONTRADICTIONS = 0.7, 0.15, 0.1, 0.05
 _TIGHT, _NEARLY = 0.6, 0.85
 _MOST_INDIRECT, _MOST_REVERSALS = 40, 3
 _DIRECT = 0.6  # of its effect must be left, given the column between, for a further pair to be news
+_SLIGHT = 0.15  # of it counts as nothing
 _ALWAYS, _ALWAYS_ROWS = 0.995, 100
+Trio = tuple[int, int, int]  # two columns, and one between them
 
 
 def relate_columns(subject: Subject, question: Question) -> Harvest:
@@ -55,7 +56,7 @@ def relate_columns(subject: Subject, question: Question) -> Harvest:
     held = zip(links, study.jury.judge([link.candidate for link in links], _LINKS), strict=True)
     told = {link: finding_of(study, "dependence", verdict) for link, verdict in held if verdict.holds}
     for link, finding in list(told.items()):
-        if _is_always_so(finding):
+        if _is_always_so(study, finding):
             event = f"{finding.outcome.event}".replace(
                 " is ", f" is {'' if finding.rate == 1 else 'all but '}always ", 1
             )
@@ -63,8 +64,7 @@ def relate_columns(subject: Subject, question: Question) -> Harvest:
             del told[link]
     groups = _groups(list(told), found.strength)
     findings = [_about(study, told[link], members, found.strength[link[:2]]) for link, members in groups]
-    together = {pair for _, members in groups for pair in combinations(sorted(members), 2)}
-    findings += _further(study, found, [trio for trio in indirect if trio[:2] not in together], harvest)
+    findings += _further(study, found, _once_per_group(indirect, groups), harvest)
     findings.sort(key=lambda finding: -finding.score)
     findings[:0] = contradictions(study, question.known, None, _CONTRADICTIONS)
     harvest.findings, harvest.more = findings[: question.top], findings[question.top :]
@@ -76,19 +76,33 @@ def relate_columns(subject: Subject, question: Question) -> Harvest:
     return harvest
 
 
-def _is_always_so(finding: Finding) -> bool:
+def _is_always_so(study: Study, finding: Finding) -> bool:
     """Whether one category all but implies another, as a husband is male."""
-    of_categories = finding.outcome.event is not None and not isinstance(finding.condition.tests[0], Between)
+    of_categories = (
+        finding.outcome.event is not None and study.subject.table.roles[finding.condition.tests[0].column] != "number"
+    )
     return of_categories and finding.rate >= _ALWAYS and finding.base_rate < 0.9 and finding.count >= _ALWAYS_ROWS
 
 
-def _further(study: Study, found: Dependences, trios: list[tuple[int, int, int]], harvest: Harvest) -> list[Finding]:
+def _once_per_group(trios: list[Trio], groups: list[tuple[Link, list[int]]]) -> list[Trio]:
+    """The strongest pair between each two groups that no finding relates yet. A lone column is a group too."""
+    leaders = {column: members[0] for _, members in groups if len(members) > 2 for column in members}
+
+    def ends(first: int, second: int) -> frozenset[int]:
+        return frozenset((leaders.get(first, first), leaders.get(second, second)))
+
+    told = {ends(link.first, link.second) for link, _ in groups}
+    firsts = {ends(*trio[:2]): trio for trio in reversed(trios)}
+    return [trio for trio in trios if firsts[pair := ends(*trio[:2])] == trio and len(pair) == 2 and pair not in told]
+
+
+def _further(study: Study, found: Dependences, trios: list[Trio], harvest: Harvest) -> list[Finding]:
     """Tests pairs that the forest already joins, given a column between them: they add to it, reverse, or do not."""
     levels = study.coded.levels
     claims = [(trio, claim) for trio in trios[:_MOST_INDIRECT] if (claim := found.claim(*trio[:2]))]
-    given = [replace(claim, rivals=((levels[trio[2]],),)) for trio, claim in claims]
+    given = [replace(claim, given=(levels[trio[2]],)) for trio, claim in claims]
     tried = [study.trial.test(candidate).news for candidate in given]
-    flipped = [index for index, news in enumerate(tried) if news < -0.15][: 2 * _MOST_REVERSALS]
+    flipped = [index for index, news in enumerate(tried) if news < -_SLIGHT][: 2 * _MOST_REVERSALS]
     reversals = study.jury.judge([study.reversed(claims[at][1], claims[at][0][2]) for at in flipped], _REVERSALS)
     told = {at: reversal_of(study, verdict) for at, verdict in zip(flipped, reversals, strict=True) if verdict.holds}
     told = dict([(at, finding) for at, finding in told.items() if finding][:_MOST_REVERSALS])
@@ -101,10 +115,10 @@ def _further(study: Study, found: Dependences, trios: list[tuple[int, int, int]]
             findings.append(replace(reversal, score=strength * min(-tried[index], 1)))
         elif verdict.holds and verdict.news >= _DIRECT:
             finding = finding_of(study, "dependence", verdict)
-            if not _is_always_so(finding):
+            if not _is_always_so(study, finding):
                 findings.append(_about(study, finding, list(trio[:2]), strength * verdict.news))
-        else:
-            adds = "little" if verdict.holds or tried[index] < -0.15 else "nothing"
+        elif abs(verdict.news) < _DIRECT:
+            adds = "nothing" if not verdict.holds and abs(verdict.news) < _SLIGHT else "little"
             rows.append((one, other, between, f"{one} adds {adds} about {other} once {between} is known."))
     harvest.asides["explained_away"] = (
         "Pairs of columns that go together by way of a third.",

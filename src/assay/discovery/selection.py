@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from assay.core.condition import Between
 from assay.core.finding import Finding, Outcome
 from assay.core.words import amount
 from assay.discovery.confirm import Verdict
@@ -14,11 +15,12 @@ from assay.discovery.telling import finding_of
 from assay.patterns.beam import MOST_OVERLAP
 from assay.patterns.histograms import likeness, packed
 
+_MOST = 2 / 3  # of all rows: a larger subgroup is the rest of a smaller one
 _SLIGHT = 0.15  # of a standard deviation
 
 
 def short_list(study: Study, verdicts: list[Verdict], worth: str | None) -> tuple[list[Finding], list[Finding]]:
-    """The findings by score, apart from those that are slight or mostly select the rows of a better one."""
+    """The findings by score, apart from those that are slight or say again what a better one says."""
     firsts = {(verdict.candidate.condition, verdict.candidate.outcome): verdict for verdict in reversed(verdicts)}
     findings = [weighed(study, finding_of(study, "subgroup", verdict), worth) for verdict in reversed(firsts.values())]
     findings.sort(key=lambda finding: -finding.score)
@@ -28,12 +30,32 @@ def short_list(study: Study, verdicts: list[Verdict], worth: str | None) -> tupl
         cover, others = packed(study.jury.cover(finding.condition)), covers.setdefault(finding.outcome, [])
         overlaps = bool(others) and likeness(cover, np.array(others)) > MOST_OVERLAP
         # With enough rows anything is certain, so an effect must not be small both in itself and beside the best.
-        if overlaps or _size(study, finding) < min(_SLIGHT, _size(study, findings[0]) / 4):
+        mirrors = bool(others) and finding.count > _MOST * len(study.subject.table)
+        if (
+            overlaps
+            or mirrors
+            or _is_another_step(finding, distinct + repeats)
+            or _size(study, finding) < min(_SLIGHT, _size(study, findings[0]) / 4)
+        ):
             repeats.append(finding)
         else:
             distinct.append(finding)
             others.append(cover)
     return distinct, repeats
+
+
+def _is_another_step(finding: Finding, better: list[Finding]) -> bool:
+    """Whether it is one more stretch of a slope that a better finding already shows."""
+
+    def stretch(of: Finding) -> tuple[tuple[object, ...], float, float] | None:
+        if len(of.condition.tests) > 1 or not isinstance(test := of.condition.tests[0], Between):
+            return None
+        slope = (test.column, of.outcome, of.rate > of.base_rate)
+        return slope, -np.inf if test.low is None else test.low, np.inf if test.high is None else test.high
+
+    own = stretch(finding)
+    others = filter(None, map(stretch, better))
+    return own is not None and any(own[0] == slope and own[1] <= high and low <= own[2] for slope, low, high in others)
 
 
 def _size(study: Study, finding: Finding) -> float:

@@ -23,6 +23,7 @@ from assay.preparation.units import Units, likeness_within
 
 # With fewer rows, units or cases of a rare outcome, a split wastes more than a full correction costs.
 _SPLIT_ROWS, _SPLIT_UNITS, _SPLIT_CASES = 10_000, 2500, 500
+_TOLERATED = 2.0  # a design effect up to this is left to confirmation, and does not steer the search
 _REVERSAL_BINS = 12
 _SEARCH_ROWS, _SEARCH_CASES = 60_000, 2000  # a search gains little from more
 
@@ -101,7 +102,7 @@ class Study:
         factor = np.ones(len(self.coded.levels))
         for labels, mates, alike in self._groupings:
             factor = np.maximum(factor, 1 + mates * alike * likeness_within(labels, scores)[0])
-        return 1 / factor
+        return np.minimum(_TOLERATED / factor, 1)
 
     @cached_property
     def _groupings(self) -> list[tuple[NDArray[np.int32], float, NDArray[np.float64]]]:

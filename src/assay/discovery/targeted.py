@@ -13,7 +13,7 @@ from assay.core.condition import Condition
 from assay.core.finding import Outcome
 from assay.core.levels import Levels
 from assay.core.progress import progress
-from assay.core.words import counted
+from assay.core.words import counted, listing
 from assay.discovery.background import contradictions, known_conditions
 from assay.discovery.harvest import TOO_FEW, Harvest
 from assay.discovery.outcomes import outcomes_of, overall
@@ -31,7 +31,6 @@ _MOST_REVERSALS = 3
 _FEWEST_CASES = 5
 # What the gain of a condition counts for if it uses a column that is computed from others, or adds nothing alone.
 _DERIVED, _IDLE = 0.75, 0.5
-_IDLE_NAMED = 6
 
 
 @dataclass
@@ -120,7 +119,11 @@ def _list_idle(harvest: Harvest, idle: dict[str, str]) -> None:
     rows = [
         (name, other, f"{name} adds nothing once {other} is known.") for name, other in idle.items() if name not in used
     ]
-    harvest.notes += [sentence for *_, sentence in rows[:_IDLE_NAMED]]
+    for other in dict.fromkeys(other for _, other, _ in rows if other in used):
+        names = [name for name, own, _ in rows if own == other]
+        harvest.notes.append(
+            f"{listing(names, most=5)} {'adds' if len(names) == 1 else 'each add'} nothing once {other} is known."
+        )
     harvest.asides["explained_away"] = (
         "Columns that go with the target, but add nothing once another is known.",
         pl.DataFrame(rows, schema=dict.fromkeys(("column", "known", "reason"), pl.String), orient="row"),

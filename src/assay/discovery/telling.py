@@ -6,6 +6,7 @@ import numpy as np
 
 from assay.core.condition import Condition
 from assay.core.finding import Estimate, Finding
+from assay.core.levels import Levels
 from assay.core.words import amount, counted, listing
 from assay.discovery import wording
 from assay.discovery.confirm import Verdict, generalisations
@@ -30,7 +31,9 @@ def finding_of(study: Study, kind: str, verdict: Verdict) -> Finding:
             for test, wider in zip(condition.tests, generalisations(condition), strict=True)
         ]
     excess = abs(own.value - base) * count * own.rows / max(int(np.count_nonzero(inside)), 1)
-    baseline = f"wherever {candidate.among.words()}" if candidate.among.tests else "overall"
+    baseline = "overall"
+    if candidate.among.tests:
+        baseline += f", leaving out rows where {listing(map(wording.opposite, candidate.among.tests), 'or')}"
     detail = (
         f"{outcome.subject()} {wording.with_interval(outcome, own, base)} against "
         f"{outcome.level(base, own.value)} {baseline}; {counted(count, 'row')}"
@@ -93,9 +96,9 @@ def reversal_of(study: Study, verdict: Verdict) -> Finding | None:
         about=(*finding.about[:-1], *source_names(study, [rival.column]), finding.about[-1]),
         title=f"Where {finding.title}, the difference in {outcome.column} reverses once {rival.column} is known",
         detail=(
-            f"{outcome.subject()} {wording.with_interval(outcome, own, rest.value)} there ({counted(finding.count, 'row')}) "
-            f"against {outcome.level(rest.value, own.value)} elsewhere, yet is {size} "
-            f"{'higher' if way > 0 else 'lower'} among rows alike in {rival.column}."
+            f"{outcome.subject()} {wording.with_interval(outcome, own, rest.value)} there "
+            f"({counted(finding.count, 'row')}) against {outcome.level(rest.value, own.value)} elsewhere, "
+            f"yet is {size} {'higher' if way > 0 else 'lower'} among rows alike in {rival.column}."
         ),
         score=abs(gap) * weight * finding.count / max(own.rows, 1),
         estimates=(own, rest, *(estimate for index in largest for estimate in strata[index][1:])),
@@ -112,11 +115,12 @@ def _method(study: Study, candidate: Candidate) -> str:
         ]
     else:
         sentences = [f"Tested on all {rows}. The correction and the interval cover every pattern that was possible."]
-    rivals = listing(dict.fromkeys(levels.column for own in candidate.rivals for levels in own))
+    fixed = [levels for levels in candidate.given if isinstance(levels, Levels)]
+    rivals = listing(dict.fromkeys(levels.column for own in (fixed, *candidate.rivals) for levels in own))
     clauses = (
         (candidate.outcome.event is None, "The test compares ranks."),
         (len(candidate.condition.tests) > 1 and not candidate.whole, "Each condition was tested for what it adds."),
-        (bool(candidate.given), "It adds to what the patterns before it predict."),
+        (len(candidate.given) > len(fixed), "It adds to what the patterns before it predict."),
         (bool(rivals), f"{'The opposite' if candidate.reverses else 'It also'} holds among rows alike in {rivals}."),
         (bool(jury.units.groups), "Rows that belong together count for less."),
         (jury.units.stretches is not None, "It also holds within short stretches of time."),

@@ -11,6 +11,7 @@ from scipy import special
 from assay.core.coded import Coded
 from assay.core.condition import Condition
 from assay.core.finding import Outcome
+from assay.core.levels import Levels
 from assay.evidence.candidate import Candidate
 from assay.patterns.histograms import Space, best_additions, packed
 from assay.patterns.pairs import over_pairs
@@ -18,6 +19,7 @@ from assay.patterns.space import space_of
 from assay.patterns.subgroups import goal_of
 
 _MOST_OUTCOMES = 8  # categories of one column that a claim may be about
+_LATER = 1.15  # tables tend to end with their outcomes, so a claim about the later column reads better
 _MOST_PAIRS = 3000  # that get a closer look
 
 
@@ -96,12 +98,25 @@ class Dependences:
             if found.values[0, side] > -np.inf:
                 condition = Condition((levels.test(np.flatnonzero(found.members[0, side]).tolist()),))
                 cost = float(found.costs[0, side]) + choice
-                yield float(found.values[0, side]), Candidate(condition, outcome, 1 - 2 * side, cost, among=among)
+                value = (
+                    float(found.values[0, side])
+                    * _telling(coded.levels[told], outcome)
+                    * (_LATER if told > given else 1)
+                )
+                yield value, Candidate(condition, outcome, 1 - 2 * side, cost, among=among)
+
+
+def _telling(levels: Levels, outcome: Outcome) -> float:
+    """A mean says little about a column with a long tail, which is better used as the condition."""
+    if outcome.event is not None or not levels.cuts:
+        return 1.0
+    low, middle, high = levels.cuts[0], levels.cuts[len(levels.cuts) // 2], levels.cuts[-1]
+    return 0.5 if high - middle > 3 * (middle - low) else 0.9
 
 
 def _strengths(coded: Coded) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """Each pair's strength, and whether it is beyond chance enough to be worth a closer look."""
-    columns, groups = len(coded.levels), int(np.clip(math.sqrt(coded.rows / 25), 3, 12))
+    columns, groups = len(coded.levels), coded.fewest_groups(int(np.clip(math.sqrt(coded.rows / 25), 3, 12)))
     unscoped = np.array([levels.scope is None for levels in coded.levels])
 
     def information(rows: NDArray[np.float64], _: NDArray[np.float64]) -> NDArray[np.float64]:

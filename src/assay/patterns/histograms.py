@@ -143,7 +143,10 @@ def best_additions(
         size, histogram = space.sizes[column], sums[starts[column] :]
         # Every test is a run of codes in this order: bins as they are, categories by their mean score.
         for code in range(size + 1):
-            at, key = code, histogram[code, 2] / (histogram[code, 0] + goal.fewest)
+            at, key = (
+                code,
+                (histogram[code, 2] - histogram[code, 0] * total / max(count, 1)) / (histogram[code, 0] + goal.fewest),
+            )
             while code < size and not space.ordered[column] and at > 0 and keys[at - 1] < key:
                 order[at], keys[at] = order[at - 1], keys[at - 1]
                 at -= 1

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from assay.core.coded import Coded
 from assay.patterns.pairs import over_pairs
 
-_GROUPS = 12
+_GROUPS, _MOST_COLUMNS = 12, 100
+_FEW = 5  # an idle column keeps at most one part in this many of the variance that it explains alone
 _CLEAR = 4.0  # standard errors by which a column must bear on the outcome on its own
 _SHRUNK, _NOTHING = 0.7, 0.1  # what is left of its effect
 _UNSURE, _REVERSED = 2.5, -3.0  # standard errors of what is left
@@ -29,10 +30,15 @@ def weigh_columns(
 
     `weights` is the share of each column's rows that counts as independent evidence. A barred column is no rival.
     """
-    columns, variance = len(coded.levels), max(float(scores.var()), 1e-12)
-    centred = (scores - scores.mean()).astype(np.float32)
-    slope, z = np.ones((columns, columns)), np.full((columns, columns), np.inf)
-    alone, freedom = np.zeros(columns), np.ones(columns)
+    variance, centred = max(float(scores.var()), 1e-12), (scores - scores.mean()).astype(np.float32)
+    groups = coded.fewest_groups(_GROUPS)
+    coarse = coded.coarse(groups)
+    sizes = np.array([np.bincount(codes, minlength=groups + 1) for codes in coarse])
+    totals = np.array([np.bincount(codes, centred, minlength=groups + 1) for codes in coarse])
+    freedom = (sizes > 0).sum(1) - 1
+    alone = (totals**2 / np.maximum(sizes, 1)).sum(1) / variance - freedom
+    clear = alone * weights > _CLEAR * np.maximum(np.sqrt(2 * freedom), _CLEAR)
+    columns = np.argsort(-alone * clear, kind="stable")[: min(int(clear.sum()), _MOST_COLUMNS)].tolist()
 
     def within(rows: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.float64]:
         own_rows, own_sums, their_rows = rows.sum(2), sums.sum(2), np.maximum(rows.sum(1), 1)
@@ -42,24 +48,25 @@ def weigh_columns(
         spread = np.maximum(explained - (their_rows * their_means**2).sum(1), 1e-9 * explained)
         # The means were fitted to these rows, which flatters the slope by their degrees of freedom.
         product = explained - (their_means * sums.sum(1)).sum(1) - free * variance * spread / explained
-        return np.stack([product / spread, product / np.sqrt(spread * variance), explained / variance - free, free])
+        return np.stack([product / spread, product / np.sqrt(spread * variance)])
 
-    def both_ways(rows: NDArray[np.float64], sums: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
-        return within(rows, sums), within(rows.transpose(0, 2, 1), sums.transpose(0, 2, 1))
-
-    for column, (own, theirs) in enumerate(over_pairs(coded.coarse(_GROUPS), _GROUPS + 1, centred, both_ways), 1):
-        slope[column, :column], z[column, :column], alone[column], freedom[column] = *own[:2], *own[2:, 0]
-        slope[:column, column], z[:column, column], alone[:column], freedom[:column] = theirs
     found = Rivalry({}, [], [])
-    clear = alone * weights > _CLEAR * np.maximum(np.sqrt(2 * freedom), _CLEAR)
-    for column in (column for column in np.argsort(-alone, kind="stable").tolist() if clear[column]):
-        stronger = np.flatnonzero((alone > alone[column]) & (slope[column] < _SHRUNK) & ~barred)
-        if rivals := stronger[np.argsort(z[column, stronger], kind="stable")][:2].tolist():
-            found.rivals[column] = rivals
-            left, share = z[column, rivals[0]] * np.sqrt(weights[column]), slope[column, rivals[0]]
-            if abs(share) < _NOTHING or (abs(left) < _UNSURE and 4 * left**2 < alone[column] * weights[column]):
+    clearness = {}
+    # The columns come from the strongest down, so each meets just those that are stronger.
+    for column, (slopes, z) in zip(columns[1:], over_pairs(coarse[columns], groups + 1, centred, within), strict=True):
+        others = columns[: len(slopes)]
+        # Of two columns that are nearly as good, the data cannot say which stands in for the other.
+        better = (alone[others] - alone[column]) * np.minimum(weights[others], weights[column]) > _CLEAR**2
+        shrinking = np.flatnonzero((slopes < _SHRUNK) & better & ~barred[others])
+        places = [at for at in shrinking[np.argsort(z[shrinking], kind="stable")] if columns[at] not in found.idle][:2]
+        if places:
+            found.rivals[column] = [columns[at] for at in places]
+            left = clearness[column] = z[places[0]] * np.sqrt(weights[column])
+            if abs(slopes[places[0]]) < _NOTHING or (
+                abs(left) < _UNSURE and _FEW * left**2 < alone[column] * weights[column]
+            ):
                 found.idle.append(column)
             elif left < _REVERSED:
                 found.reversed.append(column)
-    found.reversed.sort(key=lambda column: z[column, found.rivals[column][0]])
+    found.reversed.sort(key=clearness.__getitem__)
     return found

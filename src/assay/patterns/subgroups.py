@@ -20,7 +20,7 @@ from assay.patterns.pairs import over_pairs
 from assay.patterns.space import condition_cost, space_of
 
 _SEEDS = 3  # pairs of columns that matter only together
-_SEED_GROUPS = 4
+_SEED_GROUPS, _MOST_PAIRED = 4, 200
 _SMALLEST = 0.002  # of all rows, or less for a rare outcome
 
 
@@ -71,7 +71,11 @@ class SubgroupSearch:
     def __post_init__(self) -> None:
         self._space = space_of(self.coded)
         self._covers: dict[Parts, NDArray[np.uint64]] = {}
-        self._coarse = self.coded.coarse(_SEED_GROUPS)
+        self._groups = self.coded.fewest_groups(_SEED_GROUPS)
+        coarse = self.coded.coarse(self._groups)
+        # Pairs grow with the square of the columns, so in a very wide table the most varied ones stand for all.
+        self._paired = np.sort(np.argsort([np.bincount(codes).max() for codes in coarse], kind="stable")[:_MOST_PAIRED])
+        self._coarse = coarse[self._paired]
 
     def propose(
         self, aim: Aim, known: Mapping[Condition | Levels, NDArray[np.bool_] | NDArray[np.uint8]]
@@ -130,13 +134,14 @@ class SubgroupSearch:
             own, theirs = divmod(int((squares[other] * (sums[other] > 0)).argmax()), rows.shape[1])
             return float(evidence[other]), len(rows), own, other, theirs
 
-        def part(column: int, group: int) -> Part:
+        def part(place: int, group: int) -> Part:
+            column = int(self._paired[place])
             members = np.zeros(256, np.bool_)
-            groups = self.coded.groups(column, _SEED_GROUPS)
+            groups = self.coded.groups(column, self._groups)
             members[: len(groups)] = groups == group
             return Part(column, members.tobytes())
 
-        found = sorted(over_pairs(self._coarse, _SEED_GROUPS + 1, goal.residuals, strongest), reverse=True)
+        found = sorted(over_pairs(self._coarse, self._groups + 1, goal.residuals, strongest), reverse=True)
         return [
             (part(other, theirs), part(column, own))
             for evidence, column, own, other, theirs in found[:_SEEDS]

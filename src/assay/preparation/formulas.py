@@ -1,7 +1,7 @@
 """Columns that are sums or products of others."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,10 @@ class Formula(NamedTuple):
 
 def find_formulas(values: NDArray[np.float64], names: Sequence[str]) -> list[Formula]:
     """`values` has a column for each name, with NaN where missing."""
-    sums = [_sum(*relation) for relation in _relations(values, names, _SUM_ERROR, _MOST_TERMS)]
+    sums: list[Formula] = []
+    for weights, constant, exact in _relations(values, names, _SUM_ERROR, _MOST_TERMS):
+        told = {name for formula in sums for name in (formula.derived, *formula.parts)}
+        sums.append(_sum(weights, constant, exact, told))
     rest = [index for index, name in enumerate(names) if all(name != formula.derived for formula in sums)]
     logs = np.log(np.where(values > 0, values, np.nan)[:, rest])
     products = _relations(logs, [names[index] for index in rest], _PRODUCT_ERROR, _MOST_FACTORS)
@@ -79,14 +82,14 @@ def _fewest_parts(
     return [], np.zeros(0), 1.0
 
 
-def _whole(weights: dict[str, float]) -> str:
-    """The column that the others add up to: the only one of its sign, or else the last."""
+def _whole(weights: dict[str, float], told: Collection[str] = ()) -> str:
+    """The column that the others add up to: the only one of its sign unless `told` in another, or the last."""
     alone = [name for name in weights if sum(weights[name] * other > 0 for other in weights.values()) == 1]
-    return (alone or list(weights))[-1]
+    return ([name for name in alone if name not in told] or list(weights))[-1]
 
 
-def _sum(weights: dict[str, float], constant: float, exact: bool) -> Formula:
-    whole = _whole(weights)
+def _sum(weights: dict[str, float], constant: float, exact: bool, told: Collection[str]) -> Formula:
+    whole = _whole(weights, told)
     slopes = {name: -weight / weights[whole] for name, weight in weights.items() if name != whole}
     terms = [
         (slope, name if amount(abs(slope)) == "1" else f"{amount(abs(slope))} × {name}")

@@ -68,7 +68,8 @@ class Neighbours:
         repeats = 2 * tied.sum() > len(tied)
         # A number with few values is judged as a category is, within each value.
         across = self.ordered[given] and self.sizes[given] > len(present) / 20
-        if not across and not repeats:
+        uncommon = len(present) - np.bincount(own[present].astype(np.intp), minlength=1).max()
+        if not (across or repeats) or uncommon < _FEWEST_PAIRS / 2:
             return np.ones(len(self.sizes))
         pairs, _, loss = _losses(self.ranks, self.ordered, ends if across else np.ascontiguousarray(ends[:, tied]))
         random_pairs, differing, chance = _losses(self.ranks, self.ordered, np.stack([present[:-1], present[1:]]))

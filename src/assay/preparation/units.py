@@ -1,9 +1,10 @@
 """Rows that are not independent: those of one customer, copies of one row, and neighbours in time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -18,8 +19,8 @@ Labels = NDArray[np.int32]  # of each row's unit, from 0
 _FEWEST_UNITS = 30  # fewer values are groups to compare rather than a sample of a kind
 _FEWEST_STRETCHES = 20
 _MOST_GROUPINGS = 3
-_PEOPLE = re.compile(r"(customer|client|patient|subject|participant|user|person|household|student|account)s?", re.I)
-_HEAD = 5000
+_PEOPLE = re.compile(r"(customer|client|patient|subject|participant|user|person|household|student|account)", re.I)
+_HEAD, _KEYS_TRIED = 5000, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +85,7 @@ def labels_of(column: pl.Series) -> Labels:
 
 def find_units(table: Table, target: str | None, group: Sequence[str] = ()) -> Units:
     """The groups that were named, those of identifiers that repeat, and rows that are copies of each other."""
-    names = list(group) or list(_repeating_identifiers(table, target))
+    names = list(group) or _repeating_identifiers(table, target)
     found = {name: labels_of(table.column(name)) for name in names}
     if not group and target is not None and found:  # units matter only if the target runs in them
         outcome = ranked(table.column(target))
@@ -103,34 +104,29 @@ def find_units(table: Table, target: str | None, group: Sequence[str] = ()) -> U
     return Units(len(table), tuple(groupings), columns=tuple(names), notes=tuple(notes))
 
 
-def _repeating_identifiers(table: Table, target: str | None) -> Iterator[str]:
-    """Columns whose role or name says that they name something, or whose value brings three others with it."""
+def _repeating_identifiers(table: Table, target: str | None) -> list[str]:
+    """Columns whose role or name says that they name something or else one whose value brings three others along."""
+    named = (name for name, role in table.roles.items() if name != target and (role == "id" or _PEOPLE.fullmatch(name)))
+    columns = (table.column(name).drop_nulls() for name in named if not table.column(name).dtype.is_nested())
+    if repeating := [column.name for column in columns if _FEWEST_UNITS < column.n_unique() < 0.95 * len(column)]:
+        return repeating
     head = table.frame.head(_HEAD).select(table.having("number", "category"))
-    sizes = dict(zip(head.columns, head.select(pl.all().n_unique()).row(0), strict=True)) if head.width else {}
-    named = [name for name, role in table.roles.items() if role == "id" or _PEOPLE.fullmatch(name)]
-    for name in named:
-        column = table.column(name).drop_nulls()
-        if name != target and not column.dtype.is_nested() and _FEWEST_UNITS < column.n_unique() < 0.95 * len(column):
-            yield name
-    varied = [name for name, size in sizes.items() if size > 1]
-    keys = [name for name in varied if _FEWEST_UNITS < sizes[name] < 0.8 * len(head) and name not in (target, *named)]
-    if (
-        keys
-        and len(varied) > 3
-        and not any(sizes.get(name, 0) or table.column(name).n_unique() < len(table) for name in named)
-    ):
-        # The column with the most values is the finest key; coarser ones, such as age, may follow from it.
-        for name in sorted(keys, key=lambda name: -sizes[name])[:5]:
-            if _brings_along(head.select(varied).sort(name), name) >= 3:
-                yield name
-                return
+    if head.width < 4:
+        return []
+    sizes = head.select(pl.all().n_unique()).row(0, named=True)
+    keys = [name for name, size in sizes.items() if _FEWEST_UNITS < size < 0.8 * len(head) and name != target]
+    # The column with the most values is the finest key; coarser ones, such as age, may follow from it.
+    keys = sorted(keys, key=lambda name: -sizes[name])[:_KEYS_TRIED]
+    return list(islice((name for name in keys if _brings_along(head.drop_nulls(name).sort(name), name) >= 3), 1))
 
 
 def _brings_along(rows: pl.DataFrame, key: str) -> int:
-    """How many other columns never change while the sorted key stays, though they often do when it changes."""
-    changes = rows.select(pl.all().ne_missing(pl.all().shift()))
-    within, between = (np.array(changes.filter(side).sum().row(0)) for side in (~changes[key], changes[key]))
-    return int(((within == 0) & (between > 0.25 * changes[key].sum())).sum()) - 1
+    """How many other columns hardly change while the sorted key stays, though they often do when it changes."""
+    changes = rows.select(pl.all().ne_missing(pl.all().shift())).to_numpy()
+    new = changes[:, rows.columns.index(key)]
+    if new.mean() > 0.8:
+        return 0
+    return int(((changes[~new].mean(0) < 0.02) & (changes[new].mean(0) > 0.25)).sum()) - 1
 
 
 def _copies(table: Table) -> Labels | None:
@@ -140,7 +136,7 @@ def _copies(table: Table) -> Labels | None:
     if frame.width < 2:
         return None
     whole = frame.hash_rows()
-    if whole.n_unique() > 0.98 * len(whole):
+    if not _FEWEST_UNITS < whole.n_unique() <= 0.97 * len(whole):
         return None
     rows = (
         pl.DataFrame({"hash": whole})
@@ -159,11 +155,11 @@ def _copies(table: Table) -> Labels | None:
         return float((counts * (counts - 1)).sum())
 
     identical = pairs(totals)
-    if identical < 0.04 * len(frame):
+    if identical < 0.06 * len(frame):
         return None
     # Rows that match by chance in all other columns match in one more only as often as any two rows do.
     for own in hashes.T:
         chance = pairs(own) / (len(own) * (len(own) - 1))
-        if chance < 0.9 and identical / pairs(totals - own) < chance + 0.3 * (1 - chance):
+        if chance < 0.9 and identical / pairs(totals - own) < min(chance + 0.3 * (1 - chance), 3 * chance):
             return None
     return labels_of(pl.Series(labels))

@@ -48,7 +48,7 @@ def _finding(number: int, finding: Finding) -> Iterator[str]:
     yield f"## {number}. {_escaped(finding.title)}"
     yield _escaped(finding.detail)
     yield f"{_escaped(finding.method)} {outline.significance(finding)}".strip()
-    if finding.condition.tests:
+    if finding.condition.tests and finding.in_source:
         sql = finding.condition.sql()
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", sql))])
         yield "\n".join([f"{fence}sql", *map(printable, sql.split("\n")), fence])

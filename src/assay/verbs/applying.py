@@ -1,0 +1,1 @@
+"""The verbs that use findings on other data."""
