@@ -12,7 +12,7 @@ _WORDS = (
     r"(?i)^\s*[(\[<]?(?:unknown|unk|n/a|n\.a\.?|#n/a|null|missing|blank|undefined|unspecified|tbd|tba|no[ _-]data"
     r"|not[ _-](?:available|known|specified|provided|recorded|stated|given|set)|\?+|-{2,}|-9{3,}|)[)\]>]?\s*$"
 )
-_NINES = re.compile(r"-?9{2,}(?:\.9+)?|-?9{2,}[78]|-9|-?(?:7{4,}|8{4,})|-(?:7{2,}|8{2,})")
+_NINES = re.compile(r"-?9{2,}(?:\.9+)?|-?9+[78]|-[19]|-?(?:7{4,}|8{4,})|-(?:7{2,}|8{2,})")
 _TYPE_LIMITS = frozenset({-(2**15), 2**15 - 1, 2**16 - 1, -(2**31), 2**31 - 1, 2**32 - 1, -(2**63), 2**63 - 1})
 _FIRST_DAYS = [date(1899, 12, 30), date(1899, 12, 31), *(date(y, 1, 1) for y in (1, 1753, 1800, 1900, 1901, 1904))]
 _EPOCH = date(1970, 1, 1)
@@ -48,7 +48,7 @@ def placeholders_among(tally: pl.DataFrame) -> list[Any]:
     low = _codes_at_start(numbers, counts)
     high = _codes_at_start(numbers[low:][::-1], counts[low:][::-1])
     rest = slice(low, len(numbers) - high)
-    low += _is_low_stand_in(numbers[rest], counts[rest])
+    low += _is_false_zero(numbers[rest], counts[rest])
     return [*tally["value"].head(low), *tally["value"].tail(high)]
 
 
@@ -64,27 +64,29 @@ def _codes_at_start(numbers: NDArray[np.float64], counts: NDArray[Any]) -> int:
         code, rest, repeats = numbers[size - 1], numbers[size:], counts[:size].sum()
         body = rest[: -_MOST_CODES if len(rest) > 10 and _is_code(rest[-1]) else None]  # the far end has codes too
         gap, span = abs(code - body[0]), abs(body[-1] - body[0])
-        if code <= -99 and min(body[0], body[-1]) >= 0:
-            return size
-        if code > 0 and np.mean(np.floor(rest[:100]) % 10 == 9) >= 0.5:  # prices
-            continue
         # A long tail has wide gaps of its own, but its last value does not repeat.
         piled = repeats >= 5 and repeats > 2 * counts[size : size + 3].max() and len(rest) >= 10
-        if gap > span * (0.5 if piled else 1.5 if repeats > 1 else 4) or (code < 0 <= body[0] <= body[-1] and piled):
+        if code < 0 <= body[0] <= body[-1]:  # the only negative number
+            if code <= -99 or piled or (repeats > 1 and len(body) >= 5 and gap > body[4] - body[0]):
+                return size
+        elif gap > span * (0.5 if piled else 1.5 if repeats > 1 else 4) and not _are_prices(rest):
             return size
     return 0
 
 
-def _is_low_stand_in(numbers: NDArray[np.float64], counts: NDArray[Any]) -> bool:
-    """Whether the lowest number is a 0 or a -1 that the others never come near, or a -1 under a count."""
-    if len(numbers) <= 10 or numbers[0] not in (0, -1) or numbers[1] < 0 or counts[0] < 2:
+def _are_prices(numbers: NDArray[np.float64]) -> bool:
+    return bool(np.mean(np.floor(numbers[:100]) % 10 == 9) >= 0.5)
+
+
+def _is_false_zero(numbers: NDArray[np.float64], counts: NDArray[Any]) -> bool:
+    """Whether the lowest number is a zero that the others never come near."""
+    if len(numbers) <= 20 or numbers[0] != 0 or counts[0] < 2:
         return False
     below = counts[1:].cumsum()
     edge, first, median, third = numbers[1:][np.searchsorted(below, np.array([0.002, 0.25, 0.5, 0.75]) * below[-1])]
     apart = edge >= 0.75 * (third - first) and edge >= median / 4
-    if numbers[0] == 0:  # where zeros are common, they are the people who bought or earned nothing
-        return bool(apart and counts[0] < below[-1] / 5 and len(numbers) > 20)
-    return bool(apart or counts[0] > 3 * counts[1:4].max())
+    # Where zeros are common, they are the people who bought or earned nothing.
+    return bool(apart and counts[0] < below[-1] / 5)
 
 
 def _among_dates(tally: pl.DataFrame) -> list[Any]:

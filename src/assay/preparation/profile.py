@@ -14,7 +14,7 @@ from assay.core.threads import in_parallel
 from assay.core.words import amount, counted, listing, percent
 from assay.preparation.profile_bins import Bar
 from assay.preparation.profile_columns import FIGURES, Column, described, label_of, shares, top_bars
-from assay.preparation.profile_problems import Problem, duplicate_rows, problems_of, spellings
+from assay.preparation.profile_problems import Problem, duplicate_rows, marking, problems_of, spellings
 from assay.preparation.profile_related import SAMPLE, Pair, related_pairs
 from assay.preparation.questions import Clues, Question, basket_questions, table_questions
 from assay.preparation.spellings import variants_among
@@ -50,18 +50,20 @@ def profile_table(table: Table, ask: Asker, seed: int) -> Result:
     problems = problems_of(table, columns, duplicates)
     pairs, skipped = related_pairs(table, columns, seed)
     missing = sum(column.missing for column in columns)
+    ticked = len(marking(table, columns)) > max(1, sum(column.present > 0 for column in columns) / 2)
 
     roles = Counter(table.roles.values())
     kinds = listing(counted(roles[role], *nouns) for role, nouns in _ROLES.items() if role in roles)
-    gaps = f"{percent(missing / len(table) / len(columns))} of cells are" if missing else "No cell is"
+    gaps = f"{percent(missing / len(table) / len(columns))} of cells are missing" if missing else "No cell is missing"
+    gaps = "Most columns hold a tick or a blank" if ticked else gaps
     repeats = f"{counted(duplicates, 'row repeats', 'rows repeat')} another" if duplicates else "no row repeats"
-    headline = f"{counted(len(table), 'row')}, {counted(len(columns), 'column')}: {kinds}. {gaps} missing; {repeats}."
+    headline = f"{counted(len(table), 'row')}, {counted(len(columns), 'column')}: {kinds}. {gaps}; {repeats}."
     notes = list(table.notes)
     if pairs and len(table) > SAMPLE:
         notes.append(f"Related columns were measured on {SAMPLE:,} random rows, and all else on every row.")
     if skipped:
         notes.append(f"The table is too wide to compare all its columns; left out: {listing(skipped, most=3)}.")
-    questions = table_questions(Clues(table, columns, problems, pairs))
+    questions = table_questions(Clues(table, columns, problems, pairs, ticked))
     summary = {"headline": headline, "rows": len(table), "missing": missing, "duplicates": duplicates}
     return replace(_result(columns, problems, pairs, questions, ask, summary, notes), complete=not skipped)
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from datetime import datetime
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -19,7 +18,8 @@ _DAY = 86_400
 _STEPS = (
     *((f"{count}s", count, "%H:%M:%S") for count in (1, 5, 15)),
     *((f"{count}m", 60 * count, "%Y-%m-%d %H:%M") for count in (1, 5, 15, 30, 60, 180, 360)),
-    *((f"{count}d", _DAY * count, "%Y-%m-%d") for count in (1, 2, 7, 14)),
+    *((f"{count}d", _DAY * count, "%Y-%m-%d") for count in (1, 2)),
+    *((f"{count}w", 7 * _DAY * count, "%Y-%m-%d") for count in (1, 2)),
     *((f"{count}mo", 30.4 * _DAY * count, "%Y-%m") for count in (1, 2, 3, 6)),
     *((f"{count}y", 365 * _DAY * count, "%Y") for count in (1, 2, 5, 10, 20, 50, 100, 500)),
 )
@@ -90,9 +90,7 @@ def date_bars(spread: Spread, of_days: bool) -> list[Bar]:
     low, high = spread.body()
     fitting = (step for step in _STEPS if step[1] >= max((high - low) / 1000 / (_MOST_BINS - 1), _DAY * of_days))
     every, _, form = next(fitting, _STEPS[-1])
-    every = {"7d": "1w", "14d": "2w"}.get(every, every)
-    start: datetime = pl.Series([int(low)]).cast(pl.Datetime("ms")).dt.truncate(every).item()
-    edges = pl.Series([start], dtype=pl.Datetime("ms"))
+    edges = pl.Series([int(low)]).cast(pl.Datetime("ms")).dt.truncate(every)
     while edges.to_physical()[-1] <= high:
         edges = pl.concat([edges, edges.tail(1).dt.offset_by(every)])
     return spread.bars(edges.to_physical().to_numpy(), edges.dt.to_string(form).to_list())

@@ -42,11 +42,11 @@ class Column:
 
 
 def described(values: pl.Series, role: Role) -> Column:
-    present, rows = values.drop_nulls(), max(len(values), 1)
+    present, rows = values.drop_nulls(), len(values)
     ordered = present.dtype.is_temporal() or (role == "number" and present.dtype.is_numeric())
     tally = _sorted_tally(present) if ordered or present.dtype.is_numeric() else present.alias("value").value_counts()
     counts = tally["count"].to_numpy().astype(np.float64)
-    collision = float(np.square(counts).sum() + values.null_count() ** 2) / rows**2
+    collision = float(np.square(counts).sum() + values.null_count() ** 2 - rows) / max(rows * (rows - 1), 1)
     column = Column(values.name, role, values.null_count(), len(present), tally, len(tally), collision)
     if present.is_empty():
         column.summary = "empty"

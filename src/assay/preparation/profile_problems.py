@@ -49,6 +49,12 @@ def problems_of(table: Table, columns: Sequence[Column], duplicates: int) -> lis
     return [*found, *_idle(table, columns), *_copies(table.frame, columns), *_mostly_missing(table, columns)]
 
 
+def marking(table: Table, columns: Sequence[Column]) -> set[str]:
+    """The columns that hold a tick or nothing, where a blank means absent and not unknown."""
+    single = {column.name: column.role for column in columns if column.distinct == 1 and column.missing}
+    return {name for name, ticks in flag_columns(Table(table.frame, single)).items() if ticks}
+
+
 def _renamed(frame: pl.DataFrame) -> pl.DataFrame:
     """Under names that Polars cannot take for patterns."""
     return pl.DataFrame([column.alias(str(place)) for place, column in enumerate(frame)])
@@ -58,7 +64,7 @@ def _duplicates(rows: int, columns: Sequence[Column], duplicates: int) -> Iterat
     # A few coarse columns repeat by chance. Columns are seldom independent, so those past the third count for half.
     chances = sorted(column.collision for column in columns)
     expected = rows**2 / 2 * math.prod(chances[:3]) * math.sqrt(math.prod(chances[3:]))
-    keyed = any(column.role == "id" and column.distinct >= _NEARLY_ALL * (rows - duplicates) for column in columns)
+    keyed = any(c.role in ("id", "text") and c.distinct >= _NEARLY_ALL * (rows - duplicates) for c in columns)
     if duplicates > 10 * expected or (duplicates and keyed):
         verb = "is an exact copy" if duplicates == 1 else "are exact copies"
         yield Problem("duplicates", [], duplicates, f"{counted(duplicates, 'row')} {verb} of an earlier row.")
@@ -129,7 +135,7 @@ def _extremes(column: Column) -> Iterator[Problem]:
 
 def _idle(table: Table, columns: Sequence[Column]) -> Iterator[Problem]:
     if empty := [column.name for column in columns if not column.present]:
-        yield Problem("empty", empty, None, f"{_subject(empty, 'is', 'are')} empty.")
+        yield Problem("empty", empty, None, f"{listing(empty, most=_NAMED)} {'are' if empty[1:] else 'is'} empty.")
     single = [column for column in columns if column.distinct == 1 and not column.missing and len(table) > 1]
     if names := [column.name for column in single]:
         what = f"is {single[0].summary}" if len(names) == 1 else "each hold one value in every row"
@@ -152,13 +158,9 @@ def _copies(frame: pl.DataFrame, columns: Sequence[Column]) -> Iterator[Problem]
 
 def _mostly_missing(table: Table, columns: Sequence[Column]) -> Iterator[Problem]:
     sparse = [column for column in columns if column.missing > column.present > 0]
-    marks = flag_columns(Table(table.frame, {column.name: column.role for column in sparse if column.distinct == 1}))
+    marks = marking(table, sparse)
     sparse = sorted((column for column in sparse if column.name not in marks), key=lambda column: column.present)
     if sparse:
         named = [f"{column.name} ({percent(column.missing / len(table))})" for column in sparse]
-        text = f"{_subject(named, 'is', 'are')} mostly missing."
+        text = f"Most values are missing in {listing(named, most=_NAMED)}."
         yield Problem("missing", [column.name for column in sparse], None, text)
-
-
-def _subject(names: list[str], one: str, several: str) -> str:
-    return f"{listing(names, most=_NAMED)} {one if len(names) == 1 else several}"

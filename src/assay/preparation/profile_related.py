@@ -29,7 +29,7 @@ Kind = Literal["rises", "falls", "curve", "differs", "associated", "determines",
 _SENTENCES: dict[Kind, str] = {
     "rises": "{1} rises with {0}",
     "falls": "{1} falls as {0} rises",
-    "curve": "{1} rises and falls with {0}",
+    "curve": "{1} varies with {0}, but not steadily",
     "differs": "{1} differs by {0}",
     "associated": "{0} and {1} are associated",
     "determines": "{0} determines {1}",

@@ -23,7 +23,7 @@ _OUTCOMES = re.compile(
     r"\b(class|target|label|outcome|churn(ed)?|survived|default(ed)?|fraud|diagnosis|response|attrition|converted"
     r"|exited|cancell?ed|returned|success|approved|result)\b"
 )
-_AMOUNTS = re.compile(r"\b(profit|sales|revenue|price|amount|spend|salary|charges|cost|total|value|income|score)\b")
+_AMOUNTS = re.compile(r"\b(profit|sales|revenue|price|amount|spend|salary|charges|cost|value|income|score)\b")
 _ADDITIVE = re.compile(r"\b(profit|sales|revenue|amount|spend|cost|total|quantity|units)\b")
 _UNNAMED = re.compile(r"column_\d+")
 _MOST_GROUPS = 20
@@ -64,6 +64,7 @@ class Clues:
     columns: Sequence[Column]
     problems: Sequence[Problem]
     pairs: Sequence[Pair]
+    ticked: bool  # most columns hold a tick or nothing
 
     @cached_property
     def usable(self) -> list[Column]:
@@ -87,14 +88,11 @@ class Clues:
 
     @cached_property
     def targets(self) -> list[Column]:
-        """The likeliest outcomes: by name, else the last column if it is a class, else a sum of money."""
+        """The likeliest outcomes: one that is named so, or else a last column of classes and a sum of money."""
         able = [column for column in self.nameable if column.role == "number" or column.distinct <= _MOST_GROUPS]
-        last = [column for column in able[-1:] if column is self.columns[-1]]
-        classes = [column for column in last if column.role == "category" or _UNNAMED.fullmatch(column.name)]
+        last = [c for c in able if c is self.columns[-1] and (c.role == "category" or _UNNAMED.fullmatch(c.name))]
         amounts = _named(_AMOUNTS, [column for column in able if column.role == "number"])
-        if outcomes := _named(_OUTCOMES, able):
-            return outcomes[:1]
-        return [*classes, *amounts][:1] if classes and not amounts else amounts[:2] or last
+        return _named(_OUTCOMES, able)[:1] or [*amounts[:1], *last]
 
     @cached_property
     def flags(self) -> bool:
@@ -128,6 +126,8 @@ def _outcomes(clues: Clues) -> Iterator[Question]:
 def _structure(clues: Clues) -> Iterator[Question]:
     if clues.flags:
         yield from basket_questions({"form": None})
+    elif clues.ticked:
+        yield from basket_questions({"form": "baskets"})
     elif len(clues.usable) > 1:
         yield Question("Which columns depend on each other?", "discover")
         if sum(column.role == "category" for column in clues.usable) >= max(3, 0.75 * len(clues.usable)):

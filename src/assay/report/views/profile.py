@@ -1,5 +1,6 @@
 """A profile: a line or a card for each column, then its problems, related columns and questions."""
 
+import math
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from assay.core.result import Result
-from assay.core.words import amount, counted, percent
+from assay.core.words import counted, exact, percent
 from assay.report.cells import Column, Excerpt, printable
 
 if TYPE_CHECKING:
@@ -47,18 +48,29 @@ class Card:
         return [min(bar["count"] / max(tallest, 1), 1.0) for bar in self.bars]
 
     @property
-    def ticks(self) -> list[tuple[float, str]]:
-        """The first, a middle and the last edge of a histogram, each with its place in percent."""
+    def figures(self) -> dict[str, str]:
+        """Rounded to suit the spread, if there are enough values for them to add to the chart."""
+        if self.row["distinct"] <= 3 or not 1e-12 < (self.row["sd"] or 0) < 1e12:
+            return {}
+        decimals = max(0, 2 - math.floor(math.log10(self.row["sd"])))
+        return {name: exact(round(self.row[name], decimals)) for name in ("mean", "sd", "q1", "q3")}
+
+    @property
+    def ticks(self) -> list[tuple[float, str, str]]:
+        """The first, a middle and the last edge of a histogram: its place in percent, its text and its anchor."""
         inner = [(place, bar) for place, bar in enumerate(self.bars) if bar["low"] and bar["high"]]
         if not inner:
             return []
-        if inner[0][1]["label"] == inner[0][1]["low"]:  # a bar for each whole number
+        if whole := inner[0][1]["label"] == inner[0][1]["low"]:  # a bar for each whole number
             edges = [(place + 0.5, bar["low"]) for place, bar in inner]
         else:
             edges = [*((place, bar["low"]) for place, bar in inner), (inner[-1][0] + 1, inner[-1][1]["high"])]
         roomy = len(edges) > 2 and max(len(text) for _, text in edges) <= 10
-        chosen = dict.fromkeys([edges[0], *([edges[len(edges) // 2]] if roomy else []), edges[-1]])
-        return [(round(100 * place / len(self.bars), 2), text) for place, text in chosen]
+        chosen = {edges[0]: "start", edges[-1]: "end"} | ({edges[len(edges) // 2]: "middle"} if roomy else {})
+        return [
+            (round(100 * place / len(self.bars), 2), text, "middle" if whole else anchor)
+            for (place, text), anchor in chosen.items()
+        ]
 
 
 def _cards(result: Result, most: int) -> list[Card]:
@@ -88,7 +100,6 @@ def context(result: Result) -> dict[str, Any]:
         "problems": result.tables["problems"]["text"].to_list(),
         "pairs": _direct(result).head(2 * _REMARKS).to_dicts(),
         "questions": result.tables["questions"].rows(),
-        "amount": amount,
         "percent": percent,
     }
 
