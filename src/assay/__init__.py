@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from assay.verbs.frequent import itemsets as itemsets
     from assay.verbs.frequent import rules as rules
     from assay.verbs.overview import profile as profile
+    from assay.verbs.summaries import cube as cube
+    from assay.verbs.summaries import describe as describe
 
 # Loaded on first use, so that `assay --help` waits for neither Polars nor numba.
 _HOMES = {
@@ -29,6 +31,8 @@ _HOMES = {
     "Model": "core.model",
     "Result": "core.result",
     "Table": "core.table",
+    "cube": "verbs.summaries",
+    "describe": "verbs.summaries",
     "discover": "verbs.findings",
     "itemsets": "verbs.frequent",
     "load": "verbs.data",

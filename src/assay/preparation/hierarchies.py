@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from itertools import accumulate, pairwise
+from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from assay.core.condition import spelled
 from assay.core.errors import AssayError
-from assay.core.table import Table
+from assay.core.table import Role, Table
+from assay.core.words import counted, listing
 from assay.sources.reading import read_source
 
 MOST_LEVELS = 20
@@ -38,6 +41,54 @@ def as_text(column: pl.Series) -> pl.Series:
     """A column's values as a hierarchy spells them, so that 7, 7.0 and "7" all match."""
     text = column.cast(pl.String)
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+
+
+def columns_named(above: Any) -> list[str]:
+    """The columns in `State,Region`, or none if that stands for a hierarchy of its own, such as a file."""
+    if isinstance(above, list | tuple):
+        return list(map(str, above))
+    return above.split(",") if isinstance(above, str) and not Path(above).expanduser().is_file() else []
+
+
+def with_hierarchies(table: Table, given: Mapping[str, Any]) -> tuple[Table, list[list[str]]]:
+    """The table with a column `COLUMN:LEVEL` for each level of a file, and each hierarchy's columns, finest first.
+
+    `given` maps a column to what lies above it: other columns, or a source for `read_hierarchy`.
+    """
+    ladders = []
+    for name, above in given.items():
+        column, names = table.column(name), columns_named(above)
+        if isinstance(above, str) and len(names) == 1 and above not in table.roles and Path(above).suffix:
+            names = []  # a file that is not there, as reading it will say
+        if not names:
+            levels, notes = _looked_up(column, above)
+            names = [level.name for level in levels]
+            roles: dict[str, Role] = table.roles | dict.fromkeys(names, "category")
+            table = Table(table.frame.with_columns(levels), roles, (*table.notes, *notes))
+        ladders.append([name, *(table.column(level).name for level in names)])
+    every = [name for ladder in ladders for name in ladder]
+    if twice := [name for name in every if every.count(name) > 1]:
+        raise AssayError(f"--hierarchy names {twice[0]!r} twice, and a column can have only one place in it.")
+    return table, ladders
+
+
+def _looked_up(column: pl.Series, source: Any) -> tuple[list[pl.Series], list[str]]:
+    if column.dtype.is_nested():
+        raise AssayError(f"{column.name} holds lists or records, which have no place in a hierarchy.")
+    finest, *levels = read_hierarchy(source)
+    text = as_text(column)
+    present = text.drop_nulls().unique().sort()
+    strays = present.filter(~present.is_in(finest.implode()))
+    if len(strays) == len(present):
+        where = fspath(source) if isinstance(source, str | PathLike) else "its hierarchy"
+        raise AssayError(f"No value of {column.name} is in the first column of {where}.")
+    note = (
+        f"The hierarchy lacks {counted(len(strays), 'value')} of {column.name}"
+        f" ({listing(map(repr, strays), most=3)});"
+        " each stands for itself on every level."
+    )
+    columns = [text.replace(finest, level).alias(f"{column.name}:{level.name}") for level in levels]
+    return columns, [note] if len(strays) else []
 
 
 def _text_of(source: Any) -> pl.DataFrame:
