@@ -2,6 +2,7 @@
 
 import tempfile
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,11 @@ def orders(rows):
     }
 
 
+def customers(rows):
+    numbers = {f"count {n}": RANDOM.integers(0, 10 ** (n + 1), rows) for n in range(6)}
+    return numbers | {f"kind {n}": words("kind-" + "x" * n, 2 + 5 * n, rows) for n in range(9)}
+
+
 def measurements(rows):
     return {f"sensor {n}": RANDOM.normal(size=rows).round(5) for n in range(30)}
 
@@ -47,20 +53,20 @@ def file_row(make, folder):
     path = Path(folder) / "table.csv"
     frame = pl.DataFrame(make(rows))
     frame.write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
-    bare, ours = partial(pl.read_csv, path, schema=frame.schema), partial(assay.read, path)
+    bare, ours = partial(pl.read_csv, path, schema=dict(frame.schema)), partial(assay.read, path)
     assert bare().equals(ours().frame)
     bare_seconds, seconds = (best_of(run, patience=6)[0] for run in (bare, ours))
-    memory = [f"{peak_megabytes(run):,.0f}" for run in (bare, ours)]
+    with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:  # Polars keeps memory that it has freed
+        memory = [f"{pool.apply(peak_megabytes, [run]):,.0f}" for run in (bare, ours)]
     times = [f"{bare_seconds:.2f}", f"{seconds:.2f}", f"{seconds / bare_seconds:.1f}x"]
     return [f"{make.__name__}, {rows:,} x {frame.width}", *times, *memory]
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        rows = [file_row(make, folder) for make in (orders, measurements, comments)]
+        rows = [file_row(make, folder) for make in (orders, customers, measurements, comments)]
     print(markdown_table([f"{MEGABYTES} MB of CSV", "Polars s", "Assay s", "ratio", "Polars MB", "Assay MB"], rows))
-    columns = {f"n{n}": RANDOM.integers(0, 99, 30_000) for n in range(6)}
-    frame = pl.DataFrame(columns | {f"c{n}": words("kind-" + "x" * n, 2 + 5 * n, 30_000) for n in range(9)})
+    frame = pl.DataFrame(customers(30_000))
     for name, source in (("Polars", frame), ("pandas", frame.to_pandas())):
         print(f"\nA {name} frame of 30,000 x 15: {1000 * best_of(partial(assay.read, source), 20)[0]:.1f} ms")
 

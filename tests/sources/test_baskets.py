@@ -47,6 +47,10 @@ FILES = {
     "headed": (lines([[f"Item {n}" for n in range(1, 7)], *PADDED]), {}),
     "numbered": (lines([["TID", "Items"], *([f"T{n}", *basket] for n, basket in enumerate(SHOP))]), {}),
     "order lines": (LONG, {"basket": "order", "item": "product"}),
+    "listed": (
+        lines([("order", "products"), *((n, f'"{", ".join(basket)}"') for n, basket in enumerate(SHOP))]),
+        {"basket": "order", "item": "products"},
+    ),
     "ones": (matrix(1, 0), {"form": "baskets"}),
     "booleans": (matrix("True", "False"), {"form": "baskets"}),
     "marks": (matrix("t", "?"), {"form": "baskets"}),
@@ -78,13 +82,16 @@ def test_lines_of_equal_length_are_told_from_a_table(read_text):
     assert len(read_text(pairs)) == 4 and "--form table" in read_text(pairs).notes[0]
     assert isinstance(read_text(pairs, form="table"), Table)
     assert read_text("home,away\n" + pairs).frame.columns == ["home", "away"]
+    assert "--form baskets" in read_text("jam,figs\n" + pairs).notes[0]
     assert lists(read_text("a,b\nc,d\n", form="baskets")) == [["a", "b"], ["c", "d"]]
+    assert lists(read_text("a,b,c\na,b,c\n")) == [["a", "b", "c"]] * 2
     assert lists(read_text("1 2\n3 4\n", "a.dat")) == [["1", "2"], ["3", "4"]]
     assert lists(read_text("0 1 2 3\n4 5\n", "a.dat"))[0] == ["0", "1", "2", "3"]
 
 
 def test_a_table_that_omits_its_last_cells_is_still_a_table(read_text):
     assert read_text("name,age,pet\nAnn,30\nBob,41,cat\nCy,25\nDi,33,dog\n").frame["pet"].to_list()[:2] == [None, "cat"]
+    assert isinstance(read_text("name,city,job\nAnn,Oslo,cook\nBob,Rome\nCy,Bern,vet\n"), Table)
     assert isinstance(read_text("size,colour,note\nS,red\nL,red,torn\nS,blue\nL,blue\n"), Table)
 
 

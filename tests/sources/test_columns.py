@@ -112,6 +112,8 @@ def test_an_open_date_order_is_settled_by_the_user_or_by_another_column(column, 
     assert column(["01/02/03"], date_order="ymd")[0] == [date(2001, 2, 3)]
     assert read_text("a,b\n01/02/2024,13/02/2024\n").frame["a"].to_list() == [date(2024, 2, 1)]
     assert read_text("a,b\n01/02/2024,1\n").roles["a"] == "date"
+    with pytest.raises(AssayError, match="--where needs the dates in x"):
+        column(["01/02/2024"], where="x < '2024-01-15'")
     with pytest.raises(AssayError, match="'31/01/2024', which does not fit --date-order mdy"):
         column(["31/01/2024"], date_order="mdy")
 

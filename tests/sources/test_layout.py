@@ -12,7 +12,7 @@ import pytest
 
 import assay
 from assay import AssayError
-from assay.sources import limits
+from assay.sources import limits, splitting
 
 HEADER = "name,day,price,units,city\n"
 BODY = (
@@ -77,13 +77,16 @@ def test_a_saved_file_gives_the_clean_table(read_text, way):
     assert note in " ".join(table.notes) if note else not table.notes
 
 
-def test_cells_equal_those_of_the_csv_module(read_text):
+@pytest.mark.parametrize("chunk", [7, 64, 2**19])
+def test_cells_equal_those_of_the_csv_module(read_text, monkeypatch, chunk):
+    monkeypatch.setattr(splitting, "_CHUNK", chunk)
     rng = random.Random(0)
-    for _ in range(25):
+    for _ in range(12):
         rows = [(n + 0.5, "x" + "".join(rng.choices("ab,;\"\n' |", k=rng.randrange(6))) + "y") for n in range(12)]
         text = io.StringIO()
         csv.writer(text, delimiter=rng.choice(",;\t|")).writerows([("n", "text"), *rows])
-        assert read_text(text.getvalue()).frame.rows() == rows
+        table = read_text(text.getvalue())
+        assert table.frame.rows() == rows and not table.notes
 
 
 def test_quotes_that_enclose_no_cell_stay_and_swallow_no_rows(read_text):
@@ -108,6 +111,7 @@ def test_french_among_many_digits_is_still_french(read_text):
         ("0,1,2\n1.5,2.5,3\n4,5.5,6\n", ["0", "1", "2"], 2),
         (",value\n0,1.5\n1,2.5\n", ["column_1", "value"], 2),
         ("a,b\nr1,1,2\nr2,3,4\n", ["column_1", "a", "b"], 2),
+        ("x^2,y\n1,2\n", ["x^2", "y"], 1),
         ("a,a,a_2\n1,2,3\n", ["a", "a_3", "a_2"], 1),
         ("price\n1,5\n2,25\n3\n", ["price"], 3),
         ("full name\nAnn Lee\nBob\nCy Young\n", ["full name"], 3),
@@ -163,6 +167,9 @@ def test_options_overrule_each_guess(read_text):
         (HEADER, {}, "no rows"),
         (gzip.compress(CLEAN.encode())[:-12], {}, "cut short"),
         (bytes(range(256)) * 9, {}, "does not look like text"),
+        ("a,b\n1,2\n3,4\n5,6\n\nc,d\n5,6\n", {}, "second table seems to start on line 6"),
+        ("a,b\n1,5,2,5\n3,5,4,25\n", {}, "Line 2 has 4 cells"),
+        ("name,city\nAnn,Oslo\nBob,Rome,extra\nCy,Bern\nDi,Oslo\n", {}, "Line 3 has 3 cells"),
         (b"PAR1 and no more", {}, "damaged"),
         ("<!DOCTYPE html>\n<p>Sign in, please</p>\n", {}, "web page"),
         (CLEAN, {"encoding": "klingon"}, "no encoding"),

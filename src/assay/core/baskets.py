@@ -13,7 +13,7 @@ from assay.core.condition import ITEMS, Has, Test
 from assay.core.table import Table
 from assay.core.words import counted
 
-_PADDING = " \t\r\n\0\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
+_PADDING = " \t\r\n\0\x1a\u200b\ufeff"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,7 +136,9 @@ def trimmed(values: pl.Series) -> pl.Series:
     text = values.cast(pl.String)
     if values.dtype.is_float():  # a code with missing values often arrives as 17850.0
         return text.str.strip_suffix(".0")
-    text = text.str.strip_chars(_PADDING)
-    if len(foreign := text.str.contains(r"[^\x00-\x7f]").arg_true()):
-        text = text.scatter(foreign, text.gather(foreign).str.replace_all(r"\p{Zs}", " ").str.normalize("NFC"))
-    return text.replace("", None)
+    foreign = text.str.len_chars() < text.str.len_bytes()
+    suspects = (foreign | (text < "!") | (text.str.tail(1) < "!")).arg_true()  # the others need no copy
+    if suspects.is_empty():
+        return text
+    plain = text.gather(suspects).str.replace_all(r"[\p{Zs}--[ ]]", " ").str.strip_chars(_PADDING)
+    return text.clone().scatter(suspects, plain.str.normalize("NFC").replace("", None))

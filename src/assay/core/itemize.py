@@ -140,10 +140,20 @@ def _of_order_lines(
     if not kept.any():
         raise AssayError(f"No line has a {basket} and a {item}{f', with {quantity} over zero' if quantity else ''}.")
     rows, keys = numbered(keys.filter(kept))
-    entries, codes = numbered(codes.filter(kept))
+    codes = codes.filter(kept)
+    if label is None and len(keys) == len(codes) and (mark := _list_mark(codes)):
+        notes.append(f"Each {basket} has one line, so {item} was split into items at {mark!r}.")
+        lists = codes.str.strip_chars("[]{}").str.split(mark).list.eval(pl.element().str.strip_chars(" '\""))
+        return dropping(replace(Baskets.from_lists(lists), notes=tuple(notes), keys=keys), without)
+    entries, codes = numbered(codes)
     names = codes if label is None else _labels(entries, codes, trimmed(_plain(table, label).filter(kept)))
     baskets = replace(Baskets.from_pairs(rows, entries, names, len(keys)), notes=tuple(notes), keys=keys)
     return dropping(baskets, without, baskets.items.replace_strict(names, codes))
+
+
+def _list_mark(cells: pl.Series) -> str | None:
+    """What separates the items, if many cells list several."""
+    return next((mark for mark in "|;," if 4 * cells.str.contains(mark, literal=True).sum() >= len(cells)), None)
 
 
 def _plain(table: Table, name: str) -> pl.Series:

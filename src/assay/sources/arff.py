@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from assay.core.errors import AssayError
 from assay.core.table import Role
 from assay.sources import limits
+from assay.sources.files import Bytes
 from assay.sources.sheet import Sheet, distinct_names
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -32,7 +33,7 @@ class _Attribute:
     pattern: str = ""  # of a date, in Java's notation
 
 
-def is_arff(data: bytes) -> bool:
+def is_arff(data: Bytes) -> bool:
     return re.match(rb"(?:\s*+%[^\n]*+)*+\s*+@relation\s", data, re.IGNORECASE) is not None
 
 

@@ -23,6 +23,7 @@ Task = TypeVar("Task")
 Output = TypeVar("Output")
 _THREADED_ROWS = 100_000
 _MOST_REMARKS = 5
+_FIGURES = re.compile(r"(?:[A-Za-z]{3,9}[.,]? ){0,2}\W*\d+[^\d].*\d.*|\W*\d[\d\W]*")  # a quick first look
 _DATE_NAME = re.compile(r"(?<![a-zA-Z])(?i:date|datum)(?![a-z])|[a-z]Date(?![a-z])")
 
 
@@ -107,8 +108,8 @@ def _hides_type(column: pl.Series, wanted: str | None, declared: str | None) -> 
     """
     if wanted is not None or declared not in (None, "date"):
         return wanted in ("number", "date")
-    first = "".join(cell or "" for cell in column.head(8)).strip()
-    if first and not any(map(str.isdigit, first)):
+    first = [cell for cell in column.head(8).to_list() if cell and not cell.isspace()]
+    if first and 2 * sum(_FIGURES.fullmatch(cell) is not None for cell in first) < len(first):
         return False
     sample = sample_of(column.drop_nulls(), 64).str.strip_chars()
     amounts = sample.filter(sample.str.contains(r"^[-(]?\p{Sc} ?\d|^-?\d[\d.,]*[.,]\d+$|^-?[\d.,]+ ?[%\p{Sc}]$"))

@@ -1,13 +1,15 @@
 """CSV and its kin: text that is either a table or lines of items."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from assay.core.baskets import Baskets
 from assay.core.errors import AssayError
 from assay.core.options import Reading
-from assay.sources.cells import kind_of
-from assay.sources.item_lines import COMMENT, holds_baskets, is_ragged, read_item_lines
+from assay.sources.cells import Row, column_kinds, kind_of
+from assay.sources.files import Bytes
+from assay.sources.item_lines import COMMENT, holds_baskets, is_ragged, mingle, read_item_lines
 from assay.sources.layout import sheet_of_grid
 from assay.sources.sheet import Sheet
 from assay.sources.splitting import SPACES, grid_of, head_of, rows_of, separator_of
@@ -17,7 +19,7 @@ _WHOLE_LINES = "\x1f"  # a separator that text does not hold
 _BASKET_EXTENSIONS = (".dat", ".basket", ".baskets")
 
 
-def read_delimited(data: bytes, extension: str, options: Reading, wants_columns: bool) -> Sheet | Baskets:
+def read_delimited(data: Bytes, extension: str, options: Reading, wants_columns: bool) -> Sheet | Baskets:
     """UTF-8 text as a sheet or as baskets, whichever its first lines show it to be.
 
     If columns are wanted, lines of one length are a table.
@@ -41,10 +43,18 @@ def read_delimited(data: bytes, extension: str, options: Reading, wants_columns:
     table = table or (wants_columns and not is_ragged(sample))
     if not table and (asked or expected or separator != _WHOLE_LINES) and holds_baskets(sample, asked, expected):
         baskets = read_item_lines(data, sample, separator, header)
-        if asked or expected or is_ragged(sample):
+        if asked or expected or (is_ragged(sample) and mingle(sample)):
             return baskets
         return baskets.noting("Read each line as a basket of items; if this is a table, add --form table.")
-    return replace(sheet_of_grid(grid_of(data, separator), header), separator=separator)
+    sheet = replace(sheet_of_grid(grid_of(data, separator), header), separator=separator)
+    if not table and sheet.frame.columns == list(sample[0]) and _could_be_items(sample):
+        doubt = "Took the first line as the columns' names; if each line is a basket of items, add --form baskets."
+        return replace(sheet, notes=(doubt, *sheet.notes))
+    return sheet
+
+
+def _could_be_items(rows: Sequence[Row]) -> bool:
+    return set(column_kinds(rows[1:60], len(rows[0]))) == {"text"} and mingle(rows[1:], share=0.1)
 
 
 def _given_separator(name: str | None) -> str | None:
@@ -69,6 +79,7 @@ def _separator(head: str, extension: str) -> str:
     words = [word for line in lines for word in line]
     numeric = sum(re.fullmatch(r"-?[\d.]+", word) is not None for word in words) > 0.8 * len(words)
     terse = extension not in (".csv", ".tsv") and not re.search(r"[a-z][.!?]\s|, ", head)
+    terse = terse or (len(lines[0]) > 1 and set(lines[0]) <= set(words[len(lines[0]) :]) and mingle(lines))
     spaced = len(words) > 1.3 * len(lines) and not (named and len(lines[0]) == 1 and numeric)
     return SPACES if spaced and (terse or numeric) else _WHOLE_LINES
 

@@ -124,14 +124,15 @@ def _quick_draft(column: pl.Series, wanted: str | None) -> Draft | None:
     sample = sample_of(column.drop_nulls())
     if plain.dtype.is_float() and sample.str.contains(_THREE_DECIMALS).all():
         return None  # 1.234 may be a thousand and more
-    if wanted != "number" and _holds_codes(column):
-        return None
     decimal = "point" if plain.dtype.is_float() and sample.str.contains(".", literal=True).any() else None
+    if wanted != "number" and _holds_codes(sample if decimal else column):
+        return None
     return Draft(column, numbers.whole(plain), decimal=decimal)
 
 
 def _holds_codes(column: pl.Series) -> bool:
-    suspects = column.str.starts_with("0") | column.str.starts_with("+") | (column.str.len_bytes() > 18)
+    size = column.str.len_bytes()
+    suspects = ((column < "1") & (size > 1)) | (size > 18)  # far quicker than the pattern that settles it
     if numbers.is_coded(column.filter(suspects)):
         return True
     return naming(column.name) in ("id", "code") and bool(sample_of(column).str.contains(r"^\d+[eE]\d+$").any())

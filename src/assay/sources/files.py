@@ -1,9 +1,11 @@
 """From a path to bytes, and from bytes to UTF-8."""
 
 import bz2
+import codecs
 import difflib
 import gzip
 import lzma
+import mmap
 import re
 import zlib
 from collections.abc import Callable
@@ -24,19 +26,30 @@ _OPENERS: dict[bytes, Callable[[BinaryIO], BufferedIOBase]] = {
 }
 
 
+class Mapped(mmap.mmap):
+    """A file's bytes, in place. Copying them would take as long as Polars takes to parse them."""
+
+    path: Path
+
+
+Bytes = bytes | Mapped
+
+
 def extension(path: Path) -> str:
     """The extension that names the format, under any that names the compression."""
     return (Path(path.stem) if path.suffix.lower() in (".gz", ".bz2", ".xz") else path).suffix.lower()
 
 
-def contents(path: Path) -> bytes:
+def contents(path: Path) -> Bytes:
     """A file's bytes, decompressed."""
     try:
         with path.open("rb") as file:
             opener = next((opener for magic, opener in _OPENERS.items() if file.peek(8).startswith(magic)), None)
-            if opener is None and path.is_file():
-                limits.check_bytes(path.stat().st_size, path.name)
-                return file.read()
+            if opener is None and (size := path.stat().st_size) and path.is_file():
+                limits.check_bytes(size, path.name)
+                mapped = Mapped(file.fileno(), 0, access=mmap.ACCESS_READ)
+                mapped.path = path
+                return mapped
             return _drained(opener(file) if opener else file, path.name)
     except FileNotFoundError:
         raise _not_found(path) from None
@@ -48,29 +61,38 @@ def contents(path: Path) -> bytes:
         raise AssayError(f"Cannot read {str(path)[:200]}: {(error.strerror or str(error)).lower()}.") from error
 
 
-def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
+def as_utf8(data: Bytes, name: str, encoding: str | None) -> tuple[Bytes, tuple[str, ...]]:
     """The text in UTF-8 with plain line feeds, and a note if its encoding had to be guessed."""
     era = chardet.EncodingEra.MODERN_WEB
     found = encoding or chardet.detect(_telling_words(data), encoding_era=era, prefer_superset=True)["encoding"]
     if found is None:
         raise AssayError(f"{name} does not look like text; if it is, add --encoding utf-8 or the like.")
     try:
-        text = data.decode(found).removeprefix("\ufeff").encode()
+        text = _recoded(data, found)
     except LookupError:
         raise AssayError(f"There is no encoding {found!r}; common ones are utf-8, utf-16 and cp1252.") from None
     except UnicodeError as error:
         raise AssayError(f"{name} is not valid {found} text; name its encoding with --encoding.") from error
     guessed = not (encoding or found.lower().startswith("utf"))
     notes = (f"Read the text as {found}; if letters look wrong, add --encoding.",) if guessed else ()
-    if b"\r" in text:  # some Windows programs end lines with two returns and a feed
-        text = text.replace(b"\r\n", b"\n")
+    if text.find(b"\r") >= 0:  # twice, as some Windows programs end lines with two returns and a feed
+        text = bytes(text).replace(b"\r\n", b"\n")
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
-    return text, notes
+    return text[3:] if text[:3] == codecs.BOM_UTF8 else text, notes
 
 
-def _telling_words(data: bytes) -> bytes:
+def _recoded(data: Bytes, encoding: str) -> Bytes:
+    if not codecs.lookup(encoding).name.startswith("utf-8"):
+        return str(data, encoding).encode()
+    decoder = codecs.getincrementaldecoder("utf-8")()  # checked in blocks, as a copy of a large file is slow
+    for start in range(0, len(data), _BLOCK):
+        decoder.decode(data[start : start + _BLOCK], final=start + _BLOCK >= len(data))
+    return data
+
+
+def _telling_words(data: Bytes) -> bytes:
     """The first words that are not ASCII. Among digits and commas, chardet takes French and Spanish for Big5."""
-    if data.count(b"\0", 0, 4096) > 2:  # UTF-16, UTF-32 or no text, where words do not end at a byte
+    if data[:4096].count(0) > 2:  # UTF-16, UTF-32 or no text, where words do not end at a byte
         return data[:_BLOCK]
     lines: list[bytes] = []
     start = 0

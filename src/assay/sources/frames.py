@@ -100,8 +100,8 @@ def _of_pandas(frame: Any) -> Sheet:
     columns, coded = [], []
     for name, (_, series) in zip(distinct_names(labels), frame.items(), strict=True):
         if series.dtype.name == "category":
-            coded.append(name)
             values = _of_pandas_column(name, series.cat.categories.to_series())
+            coded += [] if values.dtype.is_temporal() or values.dtype.is_nested() else [name]
             columns.append(values.gather(pl.Series(series.cat.codes.to_numpy()).replace(-1, None)))
         else:
             columns.append(_of_pandas_column(name, series))

@@ -29,12 +29,8 @@ def top_of(rows: Sequence[Row], gaps: Sequence[int] = ()) -> Top:
     width = max(map(len, rows))
     used = sum(bool(cells_at(later[:-2] or later, index)) for index in range(width))
     first = next((index for index, row in enumerate(rows[:_MOST_TITLES]) if not _is_title(row, used)), 0)
-    for gap in gaps:  # details of an export, as name and value, may be as wide as a narrow table
-        if (
-            first < gap <= _MOST_TITLES
-            and max(map(filled, rows[:gap])) <= 2
-            and names_types(rows[gap], rows[gap + 1 :])
-        ):
+    for gap in gaps:
+        if first < gap <= _MOST_TITLES and _are_details(rows[:gap]) and names_types(rows[gap], rows[gap + 1 :]):
             first = gap
     if not is_header(rows[first], rows[first + 1 :]):
         # A sparse row is a title only if names follow it. Otherwise it holds the names itself, or is data.
@@ -43,7 +39,9 @@ def top_of(rows: Sequence[Row], gaps: Sequence[int] = ()) -> Top:
             return Top(above, above + 1)
         return Top(None, above)
     second, body = rows[first + 1 : first + 2], rows[first + 2 :]
-    if second and body and _all_words(second[0], kinds := column_kinds(body[:60], width)):
+    if second and body and not "".join(second[0]).strip("-=:"):  # a rule under the names, or dashes for no units
+        return Top(first, first + 2)
+    if second and body and all_words(second[0], kinds := column_kinds(body[:60], width)):
         if len(set(second[0]) - {""}) > len(set(rows[first]) - {""}):  # the first row names groups of columns
             return Top(first + 1, first + 2)
         if _are_units(second[0], kinds, body):
@@ -62,7 +60,7 @@ def is_header(row: Row, below: Sequence[Row]) -> bool:
     repeating = [
         cell in column
         for cell, column, kind in zip(row, columns, kinds, strict=True)
-        if cell and kind == "text" and 1 < len(set(column)) <= len(column) / 2
+        if cell and kind == "text" and len(set(column)) > 1 and (cell in column or len(set(column)) <= len(column) / 2)
     ]
     typed = [index for index, kind in enumerate(kinds) if kind in ("number", "date") and row[index]]
     if not typed:
@@ -98,12 +96,20 @@ def _is_title(row: Row, used: int) -> bool:
     return (used > 1 and count <= max(1, used / 2)) or (row[0].endswith(":") and count == 2)
 
 
+def _are_details(rows: Sequence[Row]) -> bool:
+    """Whether rows are the details of an export, as name and value, which may be as wide as a narrow table."""
+    return max(map(filled, rows)) <= 2 and not (len(rows) > 2 and names_types(rows[0], rows[1:]))
+
+
 def _is_prose(row: Row, below: Sequence[Row]) -> bool:
     """Whether a sparse row is something other than a row of this table with some cells blank."""
-    return len(row) < max(map(len, below)) or (len(row) > 2 and filled(row) == 1 and len(row[0].split()) > 2)
+    if filled(row) > 1:
+        return row[0].endswith(":") or row[0].startswith(("#", "//"))
+    return len(row) < max(map(len, below)) or (len(row) > 2 and len(row[0].split()) > 2)
 
 
-def _all_words(row: Row, kinds: list[Kind]) -> bool:
+def all_words(row: Row, kinds: list[Kind]) -> bool:
+    """Whether a row has only words where the columns hold numbers and dates."""
     over_types = [kind_of(cell) for cell, kind in zip(row, kinds, strict=False) if kind in ("number", "date")]
     return "text" in over_types and set(over_types) <= {"text", "blank"}
 

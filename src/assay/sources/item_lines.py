@@ -14,6 +14,7 @@ from assay.core.errors import AssayError
 from assay.core.words import counted, listing
 from assay.sources import limits
 from assay.sources.cells import Row, cells_at, column_kinds, filled, kind_of, missing_marks
+from assay.sources.files import Bytes
 from assay.sources.headers import is_header, names_types, top_of
 from assay.sources.splitting import lists_of
 
@@ -28,7 +29,7 @@ def holds_baskets(rows: Sequence[Row], asked: bool, expected: bool) -> bool:
     headed = _is_headed(rows)
     keyed = _keyed(rows[headed:])
     lists = [row[keyed:] for row in rows[headed:]]
-    if headed and _mingle(lists) and not _measured(lists) and (asked or len(set(map(filled, lists))) > 1):
+    if headed and mingle(lists) and not _measured(lists) and (asked or len(set(map(filled, lists))) > 1):
         return True
     top = top_of(rows)
     body = rows[top.data :]
@@ -36,9 +37,13 @@ def holds_baskets(rows: Sequence[Row], asked: bool, expected: bool) -> bool:
         _measured(body) and not (asked and expected)
     ):
         return False
-    if asked or expected or (is_ragged(rows) and (is_ragged(body) or _mingle(lists) or len(body) < 5)):
+    if asked or expected or (len(rows) > 1 and _all_alike(rows)):
         return True
-    if not _mingle(lists):
+    if is_ragged(rows) and mingle(lists):
+        return True
+    if is_ragged(body):  # with no item seen twice, only a first line as long as most others speaks for a table
+        return top.names is None or 2 * sum(len(row) == len(rows[top.names]) for row in body) < len(body)
+    if not mingle(lists):
         return False
     if all(re.fullmatch("[0-9]{0,18}", cell) for row in rows for cell in row):  # item numbers are padded or sorted
         numbers = [[int(cell) for cell in row if cell] for row in rows]
@@ -47,7 +52,7 @@ def holds_baskets(rows: Sequence[Row], asked: bool, expected: bool) -> bool:
     return not {cell for row in lists[1:] for cell in row if cell}.isdisjoint(lists[0])  # names would not recur
 
 
-def read_item_lines(data: bytes, rows: Sequence[Row], separator: str, header: int | None) -> Baskets:
+def read_item_lines(data: Bytes, rows: Sequence[Row], separator: str, header: int | None) -> Baskets:
     """One basket for each line that is not blank. `rows` are the first of them."""
     lists = lists_of(data, separator)
     notes = []
@@ -69,6 +74,8 @@ def read_item_lines(data: bytes, rows: Sequence[Row], separator: str, header: in
     if not len(baskets.items):
         raise AssayError("The file holds no items.")
     limits.check_cell(int(np.max(baskets.items.str.len_bytes().to_numpy())))
+    if len(baskets.codes) > 1 and baskets.sizes.max() == 1:
+        notes.append("No line holds two items; if something else separates them, add --separator.")
     if keys is None:  # dropping blank lines renumbers no item
         baskets = replace(baskets, offsets=np.unique(baskets.offsets))
     return baskets.noting(*notes)
@@ -88,6 +95,10 @@ def _lines_above(lists: pl.Series, rows: Sequence[Row]) -> int:
     title = {cell for row in rows[:gap] for cell in row if cell}
     worded = any(kind_of(cell) == "text" for cell in title) and max(map(filled, rows[:gap])) <= 2
     return gap if worded and all(title.isdisjoint(row) for row in rows[gap:]) else 0
+
+
+def _all_alike(rows: Sequence[Row]) -> bool:
+    return all(row == rows[0] for row in rows) and len(set(rows[0])) == len(rows[0]) > 1
 
 
 def _is_headed(rows: Sequence[Row]) -> bool:
@@ -118,15 +129,18 @@ def is_ragged(rows: Sequence[Row]) -> bool:
     return odd > 0.1 * len(rows)
 
 
-def _mingle(rows: Sequence[Row]) -> bool:
-    """Whether values behave as items do: any may stand in any place, once a line, with blanks only at the end."""
+def mingle(rows: Sequence[Row], share: float = 0.2) -> bool:
+    """Whether values behave as items do: any may stand in any place, once a line, with blanks only at the end.
+
+    At least this share of the cells must hold a value that is also seen in another place.
+    """
     lists = [[cell for cell in row if kind_of(cell) != "blank"] for row in rows]
     untidy = sum(
         len(set(cells)) < len(cells) or list(row[: len(cells)]) != cells for row, cells in zip(rows, lists, strict=True)
     )
     places = Counter(cell for cell, _ in {(cell, place) for cells in lists for place, cell in enumerate(cells)})
     moving = sum(places[cell] > 1 for cells in lists for cell in cells)
-    return untidy <= 0.25 * len(rows) and moving >= max(0.2 * sum(map(len, lists)), 1)
+    return untidy <= 0.25 * len(rows) and moving >= max(share * sum(map(len, lists)), 1)
 
 
 def _measured(rows: Sequence[Row]) -> bool:
@@ -135,7 +149,7 @@ def _measured(rows: Sequence[Row]) -> bool:
     cells = [cell for row in rows[:60] for cell in row if cell]
     fractions = sum(kind_of(cell) == "number" and not cell.isdigit() for cell in cells)
     flags = len(kinds) > 1 and {cell.lower() for cell in cells} <= {"0", "1", "true", "false"}
-    mixed = {"number", "text"} <= set(kinds) and not _mingle([row[_keyed(rows) :] for row in rows])
+    mixed = {"number", "text"} <= set(kinds) and not mingle([row[_keyed(rows) :] for row in rows])
     return "date" in kinds or fractions > 0.1 * len(cells) or flags or mixed
 
 
@@ -145,10 +159,10 @@ def _is_sure_header(row: Row, below: Sequence[Row]) -> bool:
     columns = [cells_at(below, index) for index in range(len(row))]
     if len(row) > 1 and below and all(set(column) <= {cell} for cell, column in zip(row, columns, strict=True)):
         return any(other[0] == "" for other in below)  # each column holds its own name or a blank
-    if not values.isdisjoint(row) and _mingle([row, *below]):
+    if not values.isdisjoint(row) and mingle([row, *below]):
         return False
-    if names_types(row, below) and not (is_ragged(below) and _mingle(below)):
+    if names_types(row, below) and not (is_ragged(below) and mingle(below)):
         return True
     fitting = sum(len(other) <= len(row) for other in below) >= 0.8 * len(below) and values.isdisjoint(row)
     settled = sum(len(set(column)) < len(column) for column in columns) >= len(row) / 2
-    return len(below) > 2 and len(row) > 1 and fitting and settled and not _mingle(below) and is_header(row, below)
+    return len(below) > 2 and len(row) > 1 and fitting and settled and not mingle(below) and is_header(row, below)

@@ -11,7 +11,7 @@ from assay.core.baskets import trimmed
 from assay.core.errors import AssayError
 from assay.core.words import counted, listing
 from assay.sources.cells import Kind, Row, cells_at, column_kinds, filled, kind_of
-from assay.sources.headers import Top, top_of
+from assay.sources.headers import Top, all_words, top_of
 from assay.sources.sheet import Grid, Sheet, distinct_names
 from assay.sources.totals import total_rows
 
@@ -51,6 +51,7 @@ def sheet_of_grid(grid: Grid, header: int | None = None) -> Sheet:
         rows = np.setdiff1d(rows, again, assume_unique=True) if len(again) else rows
     totals = total_rows(_taken(grid.cells, rows), kinds)
     skipped["of totals"], rows = rows[totals], np.delete(rows, totals)
+    _check_one_table(grid, rows[1:-1][np.diff(rows[:-1]) > 1][:100], kinds)
     notes = [_skip_note(grid, what, found) for what, found in skipped.items() if len(found)]
     if len(rows) and (gaps := np.count_nonzero((blank > rows[0]) & (blank < rows[-1]))):
         notes.append(f"Skipped {counted(int(gaps), 'empty row')}.")
@@ -85,7 +86,9 @@ def _matching(cells: pl.DataFrame, row: Row) -> Positions:
     found: Positions | None = None
     for column, wanted in zip(cells, row, strict=False):
         column = column if found is None else column.gather(found)
-        same = (column.str.strip_chars(" \t\x1a\xa0\0").fill_null("") == wanted).arg_true().to_numpy().astype(np.intp)
+        near = ((column < "!") | column.str.starts_with(wanted or "\xa0")).fill_null(True).arg_true()
+        bare = column.gather(near).str.strip_chars(" \t\x1a\xa0\0").fill_null("")
+        same = near.filter(bare == wanted).to_numpy().astype(np.intp)
         found = same if found is None else found[same]
         if not len(found):
             break
@@ -112,6 +115,13 @@ def _footnotes(tail: Sequence[Row], sample: Sequence[Row], kinds: list[Kind]) ->
         if marked or prose or (kinds[0] in ("number", "date") and kind_of(first) == "text" and " " in first):
             count = distance
     return count
+
+
+def _check_one_table(grid: Grid, after_gaps: Positions, kinds: list[Kind]) -> None:
+    """Refuses a new header after rows that were skipped."""
+    for row, cells in zip(after_gaps, _cells(grid, after_gaps), strict=True):
+        if filled(cells) > 1 and all_words(cells, kinds):
+            raise AssayError(f"A second table seems to start on line {grid.lines[row]:,}; save each in its own file.")
 
 
 def _lines(grid: Grid, rows: Positions) -> str:

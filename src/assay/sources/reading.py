@@ -1,5 +1,6 @@
 """From any source to a Table or Baskets, narrowed as the options ask."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike, fsdecode
@@ -22,7 +23,7 @@ from assay.sources.drafts import text_draft
 from assay.sources.frames import read_object, sheet_of
 from assay.sources.samples import read_sample
 from assay.sources.sheet import Sheet
-from assay.sources.where import parsed, rows_where
+from assay.sources.where import check_dates, parsed, rows_where
 
 _ORDER_LINES = ("basket", "item", "label", "quantity")
 _NOT_READ = {
@@ -76,13 +77,13 @@ def _opened(source: Any, options: Reading, wants_columns: bool) -> Sheet | Table
     data, extension = files.contents(path), files.extension(path)
     if extension in _NOT_READ:
         raise AssayError(f"Assay cannot read {path.name}, which is {_NOT_READ[extension]}.")
-    if not data or data.isspace():
+    if not re.search(rb"\S", data):
         raise AssayError(f"{path.name} is empty.")
-    if data.startswith(b"PAR1") or extension == ".parquet":
-        return _read_parquet(data, path.name)
+    if data[:4] == b"PAR1" or extension == ".parquet":
+        return _read_parquet(bytes(data), path.name)
     data, notes = files.as_utf8(data, path.name, options.get("encoding"))
     if extension == ".arff" or is_arff(data):
-        read: Sheet | Baskets = read_arff(data.decode())
+        read: Sheet | Baskets = read_arff(str(data, "utf-8"))
     else:
         read = read_delimited(data, extension, options, wants_columns)
     return replace(read, notes=(*notes, *read.notes))
@@ -130,6 +131,7 @@ def _narrowed_table(table: Table, options: Reading, needed: Sequence[str]) -> Ta
     narrow = _with_columns(table, names)
     if where is None:
         return narrow
+    check_dates(table, where)
     frame = narrow.frame.filter(rows_where(table.frame, where))
     return Table(frame, narrow.roles, (*table.notes, _kept_note(len(frame), len(table), "row", where)))
 
@@ -173,6 +175,7 @@ def _order_lines(data: Sheet | Table, options: Reading) -> Baskets:
         notes = (*notes, *merged_notes(drafts))
     frame = pl.DataFrame([written[name] if name in codes else table.frame[name] for name in set(named.values())])
     if where is not None:
+        check_dates(table, where)
         typed = [*table.frame, *(column for column in frame if column.name not in used)]
         frame = frame.filter(rows_where(pl.DataFrame(typed), where))
         notes = (*notes, _kept_note(len(frame), len(data.frame), "line", where))

@@ -40,7 +40,7 @@ def naming(name: str) -> str | None:
 
 def sample_of(column: pl.Series, size: int = _SAMPLE) -> pl.Series:
     """Values from all along a column."""
-    return column.gather_every(len(column) // size | 1) if len(column) > 2 * size else column
+    return column.gather(np.arange(0, len(column), len(column) // size | 1)) if len(column) > 2 * size else column
 
 
 def _role_of_numbers(column: pl.Series) -> Role:
@@ -75,9 +75,8 @@ def _role_of_strings(column: pl.Series) -> Role:
     seen = sample.n_unique()
     if not named and seen <= min(_FEW, len(sample) / 2):
         return "category"
-    # Counting a long column is slow, and a sample in which many values recur has shown enough.
-    enough = seen > _MANY if named else rows > 100_000 and seen < 0.9 * len(sample)
-    distinct = seen if enough and rows > 2 * _SAMPLE else column.n_unique()
+    # Counting a long column is slow, and its sample tells enough: whether there are many values, or hardly a repeat.
+    distinct = column.n_unique() if rows <= 100_000 else rows if seen > 0.99 * len(sample) else seen
     words = sample.str.count_matches(r"\S+").to_numpy().mean()
     long = words >= 8 or sample.str.len_bytes().to_numpy().mean() >= 80
     if named and not long and _identifies(named, distinct, rows):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from assay.core.errors import AssayError
 from assay.sources import limits
 from assay.sources.cells import Row
+from assay.sources.files import Bytes, Mapped
 from assay.sources.sheet import Grid
 
 SPACES = " "  # as a separator, any run of spaces and tabs
@@ -19,10 +20,10 @@ _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _HEAD_BYTES = 2**16
 _HEAD_LINES = 20  # at least, however long they are
 _QUOTE, _LINE_FEED = b'"\n'
-_CHUNK = 2**22
+_CHUNK = 2**19  # bytes that stay in the processor's cache
 
 
-def head_of(data: bytes) -> str:
+def head_of(data: Bytes) -> str:
     """The first lines, which are enough to tell a file's layout."""
     end = 0
     for _ in range(_HEAD_LINES):
@@ -58,22 +59,22 @@ def separator_of(head: str) -> str | None:
     return max(scores, key=scores.__getitem__, default=None)
 
 
-def grid_of(data: bytes, separator: str) -> Grid:
+def grid_of(data: Bytes, separator: str) -> Grid:
     """Every line as a row of strings, padded with nulls to the longest."""
     if separator == SPACES:
         data, separator = _tabbed(data), "\t"
     mark = separator.encode()
-    if not _well_quoted(data, mark):
-        data = _requoted(data, mark)
-    widths, lines = _shape(data, mark)
+    shape = _shape(data, mark) or _shape(data := _requoted(data, mark), mark)
+    assert shape is not None
+    widths, lines = shape
     width = int(widths.max())
     limits.check_shape(len(widths), width)
-    if widths[0] < width:  # Polars takes the width from the first line
-        data = mark * (width - 1) + b"\n" + data
+    # Polars takes the width from the first line, and a file that starts with x^2 for a compressed one.
+    if lead := bool(widths[0] < width or data[:2] == b"x^"):
+        data = mark * (width - 1) + b"\n" + bytes(data)
+    source = data.path if isinstance(data, Mapped) else data
     try:
-        frame = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False).slice(
-            int(widths[0] < width)
-        )
+        frame = pl.read_csv(source, has_header=False, separator=separator, infer_schema=False, glob=False)[int(lead) :]
     except pl.exceptions.PolarsError as error:
         raise AssayError(f"The file cannot be split into cells: {str(error).splitlines()[0][:120]}.") from error
     if len(data) > limits.MOST_CELL_BYTES:
@@ -81,9 +82,9 @@ def grid_of(data: bytes, separator: str) -> Grid:
     return Grid(frame, lines[: len(frame)], widths[: len(frame)])
 
 
-def lists_of(data: bytes, separator: str) -> pl.Series:
+def lists_of(data: Bytes, separator: str) -> pl.Series:
     """Every line as a list of its cells, however many."""
-    text = data.decode()
+    text = str(data, "utf-8")
     if '"' not in text:
         return pl.Series((text.replace("\t", " ") if separator == SPACES else text).split("\n")).str.split(separator)
     mark = r"\s" if separator == SPACES else f"\\x{ord(separator):02x}"
@@ -92,37 +93,15 @@ def lists_of(data: bytes, separator: str) -> pl.Series:
     return pl.Series(text.split("\n")).str.extract_all(f" *{_QUOTED}|[^{mark}]+").list.eval(unquoted)
 
 
-def _tabbed(data: bytes) -> bytes:
-    data = re.sub(rb"(?m)^[ \t]+|[ \t]+$", b"", data)
-    if b'"' not in data:
-        return re.sub(rb"[ \t]+", b"\t", data)
-    return re.sub(rb'("[^"\n]*")|[ \t]+', lambda match: match[1] or b"\t", data)
+def _tabbed(data: Bytes) -> bytes:
+    if data.find(b'"') < 0:
+        tabbed = re.sub(rb"[ \t]+", b"\t", data)
+    else:
+        tabbed = re.sub(rb'("[^"\n]*")|[ \t]+', lambda match: match[1] or b"\t", data)
+    return tabbed.replace(b"\n\t", b"\n").replace(b"\t\n", b"\n").strip(b"\t")
 
 
-def _chunks(data: bytes) -> Iterator[tuple[int, NDArray[np.uint8]]]:
-    text = np.frombuffer(data, np.uint8)
-    for start in range(0, len(text), _CHUNK):
-        yield start, text[start : start + _CHUNK]
-
-
-def _well_quoted(data: bytes, mark: bytes) -> bool:
-    """Whether each quote opens a cell, closes one or is doubled, which is all that Polars reads reliably."""
-    if b'"' not in data:
-        return True
-    text = np.frombuffer(data, np.uint8)
-    borders = np.zeros(256, np.bool_)
-    borders[[mark[0], _QUOTE, _LINE_FEED]] = True
-    inside = 0
-    for start, chunk in _chunks(data):
-        quotes = np.flatnonzero(chunk == _QUOTE) + start
-        before, after = quotes[inside::2] - 1, quotes[1 - inside :: 2] + 1
-        if not (borders[text.take(before, mode="clip")].all() and borders[text.take(after, mode="clip")].all()):
-            return False
-        inside = (inside + len(quotes)) % 2
-    return not inside
-
-
-def _requoted(data: bytes, mark: bytes) -> bytes:
+def _requoted(data: Bytes, mark: bytes) -> bytes:
     """The text with padding moved from around quotes, and with a quote that encloses no cell, as in 5" nail, kept."""
     doubled = rb' *+("(?:[^"]++|"")*+") *+(?![^@\n])'  # @ stands for the separator
     escaped = rb' *+"((?:[^"\\\n]++|\\.)*+)" *+(?![^@\n])'
@@ -134,19 +113,41 @@ def _requoted(data: bytes, mark: bytes) -> bytes:
     return re.sub(cell.replace(b"@", b"\\x%02x" % mark[0]), mended, data)
 
 
-def _shape(data: bytes, mark: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Each row's number of cells and the line that it starts on, neither of which Polars tells."""
-    ends, lines = [np.array([-1])], [np.array([1])]
-    inside, borders, breaks = False, 0, 1
-    for _, chunk in _chunks(data if data.endswith(b"\n") else data + b"\n"):
-        marks = chunk[np.flatnonzero((chunk == mark[0]) | (chunk == _LINE_FEED) | (chunk == _QUOTE))]
-        quotes, feeds = marks == _QUOTE, marks == _LINE_FEED
-        ending = np.ones(np.count_nonzero(feeds), np.bool_)
-        if inside or quotes.any():
-            within = np.logical_xor.accumulate(quotes) ^ inside
-            inside = bool(within[-1]) if len(within) else inside
-            ending, feeds = ~within[feeds], feeds[~(within | quotes)]
-        ends.append(np.flatnonzero(feeds) + borders)
-        lines.append(np.flatnonzero(ending) + breaks + 1)
-        borders, breaks = borders + len(feeds), breaks + len(ending)
-    return np.diff(np.concatenate(ends)), np.concatenate(lines)[:-1]
+def _shape(data: Bytes, mark: bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]] | None:
+    """Each row's number of cells and the line that it starts on, neither of which Polars tells.
+
+    None unless each quote opens a cell, closes one or is doubled, which is all that Polars reads reliably.
+    """
+    text = np.frombuffer(data, np.uint8)
+    borders = np.isin(np.arange(256), [mark[0], _QUOTE, _LINE_FEED])
+    totals, lines = [np.array([0])], [np.array([1])]
+    inside = marks = breaks = 0
+    for start in range(0, len(text), _CHUNK):
+        chunk = text[start : start + _CHUNK]
+        quotes, feeds = np.flatnonzero(chunk == _QUOTE), np.flatnonzero(chunk == _LINE_FEED)
+        outer = np.concatenate([quotes[inside::2] - 1, quotes[1 - inside :: 2] + 1]) + start
+        if not borders[text.take(outer, mode="clip")].all():
+            return None
+        passed = np.searchsorted(quotes, feeds)
+        ending = np.flatnonzero((passed + inside) % 2 == 0)
+        # The quotes cut the chunk into stretches, and the separators in every other one count.
+        before = _counter(chunk == mark[0])
+        edges = before(np.concatenate([[0], quotes, [len(chunk)]]))
+        counts = np.diff(edges)
+        counts[1 - inside :: 2] = 0
+        stretch = passed[ending]
+        totals.append(marks + (counts.cumsum() - counts - edges[:-1])[stretch] + before(feeds[ending]))
+        lines.append(breaks + ending + 2)
+        inside, marks, breaks = (inside + len(quotes)) % 2, marks + int(counts.sum()), breaks + len(feeds)
+    if text[-1] != _LINE_FEED:
+        totals.append(np.array([marks]))
+    widths = np.diff(np.concatenate(totals)) + 1
+    return None if inside else (widths, np.concatenate(lines)[: len(widths)])
+
+
+def _counter(flags: NDArray[np.bool_]) -> Callable[[NDArray[np.int64]], NDArray[np.int64]]:
+    """A function that tells how many flags are set before each position, counting 64 at a time."""
+    packed = np.packbits(flags, bitorder="little")
+    words = np.concatenate([packed, np.zeros(8 - len(packed) % 8, np.uint8)]).view("<u8")
+    through = np.bitwise_count(words).cumsum(dtype=np.int64)
+    return lambda at: through[at >> 6] - np.bitwise_count(words[at >> 6] >> (at & 63).astype(np.uint64))

@@ -13,6 +13,7 @@ from assay.sources.numbers import parse_numbers, plain_numbers
 _WORDS = r"(?:grand |sub-? ?)?totals?|sum|summe|gesamt|insgesamt|gesamtsumme|totaal|totale|totalt|suma|итого|合计|合計"
 _TOTAL = rf"(?i)^\s*(?:(?:{_WORDS})(?:[\s:(].*)?|.*\s(?:sub)?total:?\s*|all|overall)$"
 _MEAN = r"(?i)^\s*(?:average|mean|avg):?\s*$"
+_REPORT_ROWS = 200_000  # a longer table is searched for subtotals only if it has a grand total
 _MOST_COLUMNS = 12  # to check a total against
 
 
@@ -23,7 +24,7 @@ def total_rows(body: pl.DataFrame, kinds: list[Kind]) -> list[int]:
     edges = sorted({0, len(body) - 2, len(body) - 1})
     labels = {row: next((cell for cell in body.row(row) if cell and cell.strip()), "") for row in edges}
     labelled = {row for row in edges if re.match(_TOTAL, labels[row])}
-    if kinds[0] == "text" or labelled:
+    if labelled or (kinds[0] == "text" and len(body) <= _REPORT_ROWS):
         labelled.update(body.to_series().str.contains(_TOTAL).arg_true().head(10_000))
     means = {row for row in edges[1:] if re.match(_MEAN, labels[row])}
     words = [cell for cell, kind in zip(body.row(-1), kinds, strict=True) if kind != "number"]
@@ -58,4 +59,4 @@ def _numbers(column: pl.Series) -> NDArray[np.float64]:
 
 
 def _near(values: NDArray[np.float64], sums: NDArray[np.float64], tolerance: float) -> NDArray[np.bool_]:
-    return np.isclose(values, sums, rtol=tolerance, atol=0) & np.not_equal(sums, 0)
+    return np.isclose(values, np.where(sums == 0, np.nan, sums), rtol=tolerance, atol=0)

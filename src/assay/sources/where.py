@@ -1,10 +1,12 @@
 """The `where` option: one SQL expression over the rows at hand."""
 
 import re
+import shlex
 
 import polars as pl
 
 from assay.core.errors import AssayError, unknown
+from assay.core.table import Table
 
 # Quoted text is matched first and passed over, so the rest is found only where it has a meaning.
 _BEYOND_AN_EXPRESSION = re.compile(
@@ -32,6 +34,14 @@ def parsed(where: str, names: list[str]) -> pl.Expr:
                 raise AssayError(f"There is no column {name!r}; text in --where needs single quotes, as in '{name}'.")
             raise unknown("column", name, names)
     return expression
+
+
+def check_dates(table: Table, where: str) -> None:
+    """Refuses a condition on dates that were left as typed, which would be compared letter by letter."""
+    for name in parsed(where, table.frame.columns).meta.root_names():
+        if table.roles[name] == "date" and table.frame[name].dtype == pl.String:
+            fix = f"add --date-order, or --roles {shlex.quote(f'{name}=date')} if some cells are no dates"
+            raise AssayError(f"--where needs the dates in {name}, which could not be read; {fix}.")
 
 
 def rows_where(frame: pl.DataFrame, where: str) -> pl.Series:
