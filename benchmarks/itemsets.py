@@ -85,7 +85,7 @@ def race(folder, job, threshold):
                 sizes[tool] = len(output)
                 del output
             seconds[tool] = min(times)
-            cells += [f"{min(times):.3f}", f"{peak_megabytes(ways[np.argmin(times)]):,.0f}"]
+            cells += [f"{min(times):.3f}", f"{max(peak_megabytes(ways[np.argmin(times)]), 0):,.0f}"]
         if len(set(results.values())) > 1:
             raise SystemExit(f"The results differ for {job} on {name}: {results}")
         ratios.append(min(time for tool, time in seconds.items() if tool != "Assay") / seconds["Assay"])

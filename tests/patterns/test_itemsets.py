@@ -46,8 +46,17 @@ def test_the_sets_are_those_of_the_definition(seed, kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(32, 36))
+def test_a_search_that_often_stops_for_more_room_loses_nothing(seed, kind, monkeypatch):
+    monkeypatch.setattr(mining, "_FIRST_ROOM", 1)
+    baskets, min_count = twin.random_baskets(seed)
+    result = assay.itemsets(baskets, min_count=min_count, kind=kind)
+    assert sorted(listed(result)) == sorted(twin.itemsets(baskets, min_count, kind).items())
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_many_sparse_baskets_that_share_a_few_staples(kind):
-    """The search keeps these as rows for several levels, and outgrows the memory that it starts with."""
+    """The search keeps these as rows for several levels."""
     rng = random.Random(1)
     staples = [[item for item in "abc" if rng.random() < 0.8] for _ in range(30_000)]
     baskets = [basket + [f"{rng.randrange(300)}" for _ in range(2)] for basket in staples]

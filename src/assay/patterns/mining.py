@@ -16,6 +16,7 @@ from assay.patterns.projection import END, ENTRY, FIRST_ROW, RECENT_BITS, Cells,
 
 _BATCHES = 32  # of tasks; not set by the number of threads, which must not change the result
 _STEPS_PER_SET = 4_000  # the work that the limit allows for each set, on small data
+_FIRST_ROOM = 1024  # entries; the arrays below double when the search asks
 _GROWING = ("entries", "cells", "bits", "families")
 
 
@@ -104,10 +105,10 @@ def _stack(idle: list[Stack], items: int) -> Stack:
             marks=np.zeros(items, np.uint64),
             seen=np.empty(items + 1, np.uint32),
             path=np.empty(items, np.int64),
-            entries=np.empty(2 * items + 1024, ENTRY),
-            cells=np.empty(1 << 14, np.uint32),
-            bits=np.empty(1 << 14, np.uint64),
-            families=np.empty(1 << 16, np.uint32),
+            entries=np.empty(_FIRST_ROOM, ENTRY),
+            cells=np.empty(16 * _FIRST_ROOM, np.uint32),
+            bits=np.empty(16 * _FIRST_ROOM, np.uint64),
+            families=np.empty(64 * _FIRST_ROOM, np.uint32),
         )
 
 
