@@ -53,7 +53,7 @@ def read_beliefs(known: Any, data: Table | Baskets) -> tuple[Belief, ...]:
     path = Path(known).expanduser()
     if path.suffix.lower() == ".json":
         return read_beliefs(load(path), data)
-    return _typed(files.as_utf8(files.contents(path), path.name, None)[0].decode().splitlines(), data, path.name)
+    return _typed(bytes(files.as_utf8(files.contents(path), path.name, None)[0]).decode().splitlines(), data, path.name)
 
 
 def _typed(lines: Iterable[str], data: Table | Baskets, place: str) -> tuple[Belief, ...]:

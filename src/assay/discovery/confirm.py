@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -95,7 +95,7 @@ class Jury:
         """A verdict on each, within this share of the 5%: on the most specific form of it that holds, if any does."""
         chains = [list(_forms(candidate)) for candidate in candidates]
         family = [form for chain in chains for form in chain]
-        self._load([test for form in family for c in (form.condition, form.among) for test in c.tests])
+        self.load([test for form in family for c in (form.condition, form.among) for test in c.tests])
         for form in family:  # now, so that the threads do not each work out the same
             self.measured(form.outcome), self.strata(form.given)
         tested = in_parallel(self.test, family, "Confirming")
@@ -178,13 +178,15 @@ class Jury:
         return self._outcomes[outcome]
 
     def cover(self, condition: Condition) -> NDArray[np.bool_]:
-        self._load(condition.tests)
-        inside = np.ones(self.frame.height, np.bool_)
-        for test in condition.tests:
-            inside &= self._covers[test]
-        return inside
+        self.load(condition.tests)
+        return reduce(np.logical_and, (self._covers[test] for test in condition.tests), self._every)
 
-    def _load(self, tests: Sequence[Test]) -> None:
+    @cached_property
+    def _every(self) -> NDArray[np.bool_]:
+        return np.ones(self.frame.height, np.bool_)
+
+    def load(self, tests: Sequence[Test]) -> None:
+        """Evaluates tests ahead of their use, which is quicker all at once."""
         if new := [test for test in dict.fromkeys(tests) if test not in self._covers]:
             passed = self.frame.select(test.expr().fill_null(False).alias(str(at)) for at, test in enumerate(new))
             self._covers |= {test: column.to_numpy() for test, column in zip(new, passed, strict=True)}

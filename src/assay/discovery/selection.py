@@ -21,6 +21,7 @@ _SLIGHT = 0.15  # of a standard deviation
 
 def short_list(study: Study, verdicts: list[Verdict], worth: str | None) -> tuple[list[Finding], list[Finding]]:
     """The findings by score, apart from those that are slight or say again what a better one says."""
+    study.trial.load([test for verdict in verdicts for test in verdict.candidate.condition.tests])
     firsts = {(verdict.candidate.condition, verdict.candidate.outcome): verdict for verdict in reversed(verdicts)}
     findings = [weighed(study, finding_of(study, "subgroup", verdict), worth) for verdict in reversed(firsts.values())]
     findings.sort(key=lambda finding: -finding.score)

@@ -47,18 +47,18 @@ class Beam:
     earlier: NDArray[np.uint64]  # the packed rows of the subgroups so far
     covers: dict[Parts, NDArray[np.uint64]]  # packed rows, kept from one search to the next
     tried: int = 0
-    _additions: dict[Parts, Additions] = field(default_factory=dict)
+    _additions: dict[Parts, tuple[Additions, list[tuple[int, int, float]]]] = field(default_factory=dict)
 
     def best(self, hints: Sequence[Node]) -> Node | None:
         """The subgroup that is worth the most, if any is worth something, among those unlike the earlier ones.
 
         The hints compete with what the beam finds.
         """
-        seen = singles = self._children((), 4 * _WIDTH)
+        seen = singles = self._children((), 3 * _WIDTH)
         level = singles[:_WIDTH]
         for _ in LENGTH_SHARES[1:]:
-            children = {child.parts: child for node in level for child in self._children(node.parts, _WIDTH)}
-            level, seen = _by_value(children.values())[:_WIDTH], [*seen, *children.values()]
+            children = {child.parts: child for node in level for child in self._children(node.parts, _WIDTH - 1)}
+            level, seen = _by_value(children.values())[: _WIDTH - 2], [*seen, *children.values()]
         seen += [self.scored(hint.parts, hint.side) for hint in hints]
         leaders = islice((node for node in _by_value(seen) if self._is_new(node)), _POLISHED)
         finalists = _by_value([*singles, *map(self._polished, leaders)])
@@ -128,19 +128,20 @@ class Beam:
         """The best subgroups that have one test more, on a column that these do not use."""
         if parts not in self._additions:
             charge = sum(part.cost for part in parts) + length_cost(len(parts) + 1)
-            self._additions[parts] = best_additions(
-                self.space, self.goal, self.cover(parts), _discount(parts), self._weight(parts), charge
-            )
-            self._additions[parts].values[[part.column for part in parts]] = -np.inf
-            self.tried += self._additions[parts].tried
-        found = self._additions[parts]
-        values = found.values if side is None else np.where(np.arange(2) == side, found.values, -np.inf)
+            rows, weight = self.cover(parts), self._weight(parts)
+            found = best_additions(self.space, self.goal, rows, _discount(parts), weight, charge)
+            ranked = sorted((-value, at) for at, value in enumerate(found.values.ravel().tolist()) if value > -math.inf)
+            self._additions[parts] = found, [(*divmod(at, 2), -value) for value, at in ranked]
+            self.tried += found.tried
+        (found, options), used = self._additions[parts], [part.column for part in parts]
         children = []
-        for flat in np.argsort(-values, axis=None, kind="stable")[:most].tolist():
-            at = divmod(flat, 2)
-            if values[at] > -np.inf:
-                part = Part(at[0], found.members[at].tobytes(), float(found.costs[at]), float(found.discounts[at]))
-                children.append(Node(tuple(sorted((*parts, part))), at[1], float(values[at])))
+        for column, own_side, value in options:
+            if column not in used and side in (None, own_side):
+                at = column, own_side
+                part = Part(column, found.members[at].tobytes(), found.costs.item(at), found.discounts.item(at))
+                children.append(Node(tuple(sorted((*parts, part))), own_side, value))
+                if len(children) == most:
+                    break
         return children
 
 

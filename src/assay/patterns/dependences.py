@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,6 +80,7 @@ class Dependences:
         coded = self._coded
         outcomes, levels = list(_outcomes(coded, told)), coded.levels[given]
         among = Condition(tuple(dict.fromkeys(own.scope for own in (levels, coded.levels[told]) if own.scope)))
+        alone: list[Any] = [field[given : given + 1] for field in self._space[1:]]
         applies = coded.codes[given] <= levels.size + (levels.scope is None)
         for outcome, by_code in outcomes:
             scores = by_code.take(coded.codes[told])
@@ -89,9 +90,7 @@ class Dependences:
             # A category is claimed to be more common somewhere; a mean, higher or lower.
             favour = (1.0, 0.9 if outcome.event is None else 0.0)
             goal = goal_of(scores[known], np.zeros(rows, np.int32), favour, np.ones(1), self._strictness)
-            own = Space(
-                coded.codes[given][known].reshape(-1, 1), *(field[given : given + 1] for field in self._space[1:])
-            )
+            own = Space(coded.codes[given][known].reshape(-1, 1), *alone)
             choice = math.log((len(coded.levels) - 1) * len(outcomes) * (2 if outcome.event is None else 1))
             found = best_additions(own, goal, packed(np.ones(rows, np.bool_)), 1.0, 1.0, choice)
             side = int(found.values[0].argmax())

@@ -176,6 +176,8 @@ def best_additions(
                 residual, score = running[end, 1] - running[first, 1], running[end, 2] - running[first, 2]
                 side = 0 if residual > 0 else 1
                 tried += 1
+                if residual * score <= 0:
+                    continue
                 gained = gain(goal, held, residual, score, side)
                 cost = space.costs[column, slot]
                 value = worth(goal, held, gained * discount * plain * min(weight, goal.weights[column]), charge + cost)

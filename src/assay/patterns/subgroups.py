@@ -45,15 +45,17 @@ def goal_of(
     """The goal of explaining what the strata leave of the scores."""
     sizes = np.bincount(strata)
     residuals = scores - (np.bincount(strata, scores) / sizes).take(strata)
+    mean = float(scores.mean())
+    centred = (scores - mean).astype(np.float32)
     squares = residuals * residuals
     # Once little is left to explain, a few odd rows must not look like a discovery.
-    variance = max(squares.sum() / max(len(scores) - len(sizes), 1), 0.05 * scores.var(), 1e-12)
+    variance = max(squares.sum() / max(len(scores) - len(sizes), 1), 0.05 * float((centred * centred).mean()), 1e-12)
     return Goal(
         residuals.astype(np.float32),
-        (scores - scores.mean()).astype(np.float32),
+        centred,
         float(variance),
         float((squares * residuals).mean() / variance),
-        max(min(5.0, len(scores) / 5), _SMALLEST * len(scores) * min(1, 20 * scores.mean())),
+        max(min(5.0, len(scores) / 5), _SMALLEST * len(scores) * min(1, 20 * mean)),
         np.array(favour, np.float64),
         weights,
         float(strictness),

@@ -48,7 +48,7 @@ def _relations(
     columns = sorted(column for column in columns if 0 < values[rows, column].std() < 1e150)
     if len(columns) < 2:
         return
-    data = values[np.ix_(rows, columns)]
+    data = values[rows][:, columns]
     # Under a few extreme rows everything looks like a line, so a relation must hold among the others.
     typical = (np.abs(data - data.mean(0)) < 6 * data.std(0)).all(1)
     data = data[typical] if typical.mean() > 0.5 and data[typical].std(0).all() else data

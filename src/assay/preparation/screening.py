@@ -17,7 +17,7 @@ from assay.preparation.neighbours import Neighbours
 from assay.preparation.units import Units
 
 _UNUSABLE = {"id": "an identifier", "text": "free text", "date": "a date"}
-_SAMPLE, _MOST_STEPS = 3000, 2e9  # rows that are enough to see a definition; rows times pairs of columns
+_SAMPLE, _MOST_STEPS = 2000, 2e9  # rows that are enough to see a definition; rows times pairs of columns
 # What a function may leave of a column's variation: a few typing errors, or rounding.
 _FIXED_CATEGORY, _FIXED_NUMBER = 0.01, 0.002
 _MOST_NOTES = 12
@@ -129,7 +129,7 @@ def _add_functions(found: Screen, sample: Neighbours, doubts: NDArray[np.float64
             found.columns = [name for name in found.columns if name not in repeats]
             sentence = f"{listing(repeats, most=6)} {'says' if len(twins) == 1 else 'say'} the same as {names[index]}."
             found.definitions.append(((names[index], *repeats), sentence))
-    for index in np.flatnonzero(fixes.any(1)):
+    for index in np.flatnonzero(fixes.any(1)).tolist():
         found.bound += [(names[index], names[other]) for other in np.flatnonzero(fixes[index])]
         direct = np.flatnonzero(fixes[index] & ~fixes[fixes[index] & ~fixes[:, index]].any(0))
         told = {name for about, _ in found.definitions if names[index] in about for name in about}
