@@ -211,3 +211,11 @@ def test_baskets_are_profiled_by_size_and_item():
     assert result.rows.select("column", "min", "max").row(0) == ("basket size", 0, 3)
     assert result.tables["items"].head(2).rows() == [("milk", 3, 0.6), ("bread", 2, 0.4)]
     assert result.tables["problems"].select("kind", "count").rows() == [("spelling", 1), ("empty", 1)]
+
+
+@pytest.mark.parametrize("repeats", [0, 30])
+def test_a_long_column_of_identifiers_is_counted_exactly(repeats):
+    keys = [f"C{number}" for number in [*range(25_000), *range(repeats)]]
+    result = assay.profile(pl.DataFrame({"customer_id": keys, "size": np.arange(len(keys)) / 2}))
+    assert result.rows["distinct"][0] == 25_000
+    assert result.tables["problems"].select("kind", "count").rows() == [("repeated_id", 30)] * (repeats > 0)

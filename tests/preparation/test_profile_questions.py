@@ -63,13 +63,13 @@ def as_a_shell_splits(command):
         (
             customers,
             {"where": "\"-plan\" <> 'max'", "ignore": ["-plan", "age"]},
-            "discover discover describe cube prepare",
+            "discover discover describe prepare",
         ),
         (customers, {"roles": {"age": "category"}, "columns": ["age", "Net Sales"]}, "discover discover"),
         (order_lines, {"form": "table"}, "discover"),
         (order_lines, {"basket": "Order ID", "item": "Product's name"}, "discover itemsets rules"),
         (flags, {"form": "table"}, "discover itemsets rules"),
-        (ticks, {}, "discover discover itemsets rules"),
+        (ticks, {}, "discover discover itemsets rules describe"),
         (survey, {}, "discover discover rules describe cube"),
     ],
 )
@@ -112,3 +112,13 @@ def test_a_verb_that_does_not_exist_is_never_suggested(monkeypatch):
 def test_switches_and_withdrawn_options():
     question = Question("?", "rules", {"redundant": True, "form": None})
     assert question.command("-", {"form": "table", "header": 0}) == "assay rules - --header 0 --redundant"
+
+
+def test_commands_name_the_source_just_as_the_provenance_does(monkeypatch):
+    """So that whatever the provenance hides, such as a password, they hide too."""
+    table = assay.read(customers())
+    monkeypatch.setattr("assay.sources.reading.read_source", lambda *_: table)
+    result = assay.profile("postgresql://ann:secret@db.invalid/shop")
+    assert {shlex.split(command)[2] for command in result.tables["questions"]["command"]} == {
+        result.provenance["source"]
+    }

@@ -42,22 +42,33 @@ class Column:
 
 
 def described(values: pl.Series, role: Role) -> Column:
-    present, rows = values.drop_nulls(), len(values)
+    present, rows, missing = values.drop_nulls(), len(values), values.null_count()
     ordered = present.dtype.is_temporal() or (role == "number" and present.dtype.is_numeric())
-    tally = _sorted_tally(present) if ordered or present.dtype.is_numeric() else present.alias("value").value_counts()
-    counts = tally["count"].to_numpy().astype(np.float64)
-    collision = float(np.square(counts).sum() + values.null_count() ** 2 - rows) / max(rows * (rows - 1), 1)
-    column = Column(values.name, role, values.null_count(), len(present), tally, len(tally), collision)
+    tallied = present
+    if (
+        role in ("id", "text") and not ordered and len(present) > _MOST_CHECKED
+    ):  # most values occur once, and need no tally
+        tallied = present.filter(repeating(present.hash()).scatter(0, True))
+    tally = _sorted_tally(tallied) if ordered or present.dtype.is_numeric() else tallied.alias("value").value_counts()
+    counts, distinct = tally["count"].to_numpy().astype(np.float64), len(tally) + len(present) - len(tallied)
+    collision = float((counts * (counts - 1)).sum() + missing * (missing - 1)) / max(rows * (rows - 1), 1)
+    column = Column(values.name, role, missing, len(present), tally, distinct, collision)
     if present.is_empty():
         column.summary = "empty"
     elif present.dtype.is_nested() or present.dtype == pl.Binary:
-        column.summary = f"{counted(len(tally), 'different value')} of type {present.dtype.base_type()}"
+        column.summary = f"{counted(distinct, 'different value')} of type {present.dtype.base_type()}"
     elif ordered:
         column.placeholders = placeholders_among(tally)
         (_describe_numbers if present.dtype.is_numeric() else _describe_times)(column)
     else:
         _describe_labels(column, present)
     return column
+
+
+def repeating(hashes: pl.Series) -> pl.Series:
+    """Whether each occurs more than once. Where few do, this is far quicker and leaner than `is_duplicated`."""
+    ordered = np.sort(hashes.to_numpy())
+    return hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
 
 
 def label_of(value: Any) -> str:
@@ -129,8 +140,6 @@ def _describe_times(column: Column) -> None:
 def _describe_labels(column: Column, present: pl.Series) -> None:
     tally = column.tally
     if len(tally) > _MOST_CHECKED:
-        repeated = tally.filter(pl.col("count") > 1)
-        tally = repeated if len(repeated) else present.head(1).to_frame("value").with_columns(count=1)
         tally = tally.top_k(_MOST_CHECKED, by=["count", "value"], reverse=[False, True])
     column.tally = tally = tally.sort("count", "value", descending=[True, False])
     if present.dtype == pl.String:

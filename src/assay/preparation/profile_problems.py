@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from assay.core.itemize import flag_columns
 from assay.core.table import Table
 from assay.core.words import amount, counted, listing, percent
-from assay.preparation.profile_columns import Column, label_of
+from assay.preparation.profile_columns import Column, label_of, repeating
 
 Kind = Literal[
     "duplicates", "repeated_id", "placeholder", "spelling", "mixed", "extreme", "empty", "constant", "copy", "missing"
@@ -33,10 +32,7 @@ def duplicate_rows(frame: pl.DataFrame, columns: Sequence[Column]) -> int:
         return 0
     # Rows can only be equal where their most varied columns are, and that rules out most of them cheaply.
     varied = sorted(columns, key=lambda column: column.collision)[:4]
-    hashes = pl.DataFrame([frame[column.name] for column in varied]).hash_rows()
-    ordered = np.sort(hashes.to_numpy())
-    shared = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
-    suspects = frame.filter(hashes.is_in(shared.implode()))
+    suspects = frame.filter(repeating(pl.DataFrame([frame[column.name] for column in varied]).hash_rows()))
     return len(suspects) - _renamed(suspects).n_unique()
 
 

@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
+from assay.core.condition import spelled
 from assay.core.itemize import is_flags, order_line_hint
 from assay.core.table import Table
 from assay.core.words import listing
@@ -24,9 +25,14 @@ _OUTCOMES = re.compile(
     r"|exited|cancell?ed|returned|success|approved|result)\b"
 )
 _AMOUNTS = re.compile(r"\b(profit|sales|revenue|price|amount|spend|salary|charges|cost|value|income|score)\b")
-_ADDITIVE = re.compile(r"\b(profit|sales|revenue|amount|spend|cost|total|quantity|units)\b")
+_ADDITIVE = re.compile(r"\b(profit|sales|revenue|amount|spend|cost|total$|quantity|units)\b")
 _UNNAMED = re.compile(r"column_\d+")
 _MOST_GROUPS = 20
+_CURES = (  # a kind of problem, the option of `prepare` that removes it, and its name in a sentence
+    ("duplicates", "drop_duplicates", "duplicates"),
+    ("placeholder", "placeholders", "placeholders"),
+    ("spelling", "merge_spellings", "spelling variants"),
+)
 
 
 @dataclass(frozen=True)
@@ -98,9 +104,6 @@ class Clues:
     def flags(self) -> bool:
         return all(column.distinct <= 3 for column in self.usable) and is_flags(self.table)
 
-    def faulty(self, kind: str) -> list[str]:
-        return [name for problem in self.problems if problem.kind == kind for name in problem.columns]
-
 
 def _named(words: re.Pattern[str], columns: Sequence[Column]) -> list[Column]:
     """The columns with one of these words in their names: first those that have no other, and then from the right."""
@@ -147,18 +150,37 @@ def _classes(clues: Clues) -> Iterator[Question]:
         yield Question(f"What is typical of each {classes[0].name}?", "describe", {"by": classes[0].name})
 
 
-def _totals(clues: Clues) -> Iterator[Question]:
+def _breakdown(clues: Clues) -> Iterator[Question]:
+    subject, measure, measured = _measure(clues)
     # Two columns that say much the same would leave most cells empty.
     close = {frozenset(pair[:2]) for pair in clues.pairs if pair.strength > 0.6}
-    crossings = ([a.name, b.name] for a, b in combinations(clues.groupings[:10], 2))
+    crossings = combinations([column.name for column in clues.groupings[:10] if column is not measured], 2)
     if not clues.flags and (by := next((names for names in crossings if frozenset(names) not in close), None)):
-        sums = _named(_ADDITIVE, [column for column in clues.nameable if column.role == "number"])
-        subject = f"does {sums[0].name}" if sums else "do the rows"
-        options = {"by": by, "measure": sums[0].name if sums else None}
-        yield Question(f"How {subject} break down by {listing(by)}, and which cells stand out?", "cube", options)
+        text = f"How does {subject} vary by {listing(by)}, and which cells stand out?"
+        yield Question(text, "cube", {"by": list(by), "measure": measure})
 
 
-_OF_TABLES = (_outcomes, _order_lines, _structure, _classes, _totals)
+def _measure(clues: Clues) -> tuple[str, str | None, Column | None]:
+    """What a cube had best show: in words, as its option, and the column behind it."""
+    sums = _named(_ADDITIVE, [column for column in clues.nameable if column.role == "number"])
+    for column in [*clues.targets[:1], *sums]:
+        if column in sums:
+            return column.name, column.name, column
+        if column.role == "number":
+            return f"the mean of {column.name}", f"{column.name}:mean", column
+        if column.distinct == 2 and (rarer := spelled(column.tally["value"][1])).isprintable():
+            return f"the share where {column.name} is {rarer}", f"{column.name}={rarer}", column
+    return "the number of rows", None, None
+
+
+def _cleaning(clues: Clues) -> Iterator[Question]:
+    found = {problem.kind for problem in clues.problems}
+    if cures := {option: fault for kind, option, fault in _CURES if kind in found}:
+        text = f"What is the table like without its {listing(cures.values())}?"
+        yield Question(text, "prepare", dict.fromkeys(cures, True))
+
+
+_OF_TABLES = (_outcomes, _order_lines, _structure, _classes, _breakdown, _cleaning)
 
 
 def table_questions(clues: Clues) -> list[Question]:
