@@ -77,6 +77,10 @@ def test_lists_keep_empty_baskets_and_lose_blanks_and_repeats():
     assert lists(assay.read([[" a", "a", None, ""], [], [1, "b", float("nan")]])) == [["a"], [], ["1", "b"]]
 
 
+def test_two_spellings_of_an_item_are_pointed_out(read_text):
+    assert "both 'TEA' and 'tea'" in read_text(lines([*SHOP, ["TEA"]])).notes[0]
+
+
 def test_lines_of_equal_length_are_told_from_a_table(read_text):
     pairs = "bread,milk\nmilk,eggs\neggs,bread\ntea,milk\n"
     assert len(read_text(pairs)) == 4 and "--form table" in read_text(pairs).notes[0]

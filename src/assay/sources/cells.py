@@ -1,6 +1,7 @@
 """What single cells look like, and which of them stand for a missing value."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Literal
 
@@ -18,6 +19,7 @@ _NO_VALUE = frozenset(
     | {"0000-00-00", "0000-00-00 00:00:00"}
     | {mark.lower() for mark in (*MISSING, *_ERRORS)}
 )
+_MOST_SPELLINGS = 300  # more values than this are not categories
 _NUMBER = re.compile(r"[-+−(]?\s*(?:[A-Z]{0,2}[$€£¥₹])?\s*[-(]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s*[%$€£¥₹]?[-)]?")
 _DATE = re.compile(
     r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[/]\d\d?/\d\d|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
@@ -59,6 +61,16 @@ def missing_marks(values: pl.Series) -> list[str]:
             answers = others.is_in(["YES", "NO"]).all()
             return marks if answers else [mark for mark in marks if mark != "NA"]
     return marks
+
+
+def two_spellings(distinct: pl.Series) -> str | None:
+    """Two of a few values that differ only in how they were typed, as words for a note."""
+    seen: dict[str, str] = {}
+    for value in sorted(set(distinct.drop_nulls())) if len(distinct) <= _MOST_SPELLINGS else ():
+        key = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+        if len(key) > 2 and seen.setdefault(key, value) != value:
+            return f"{seen[key]!r:.40} and {value!r:.40}"
+    return None
 
 
 def lacks_value(values: pl.Series) -> pl.Series:

@@ -15,7 +15,8 @@ from assay.core.table import Role, Table
 from assay.core.threads import in_parallel
 from assay.core.words import counted, listing
 from assay.sources import dates, numbers
-from assay.sources.drafts import Draft, draft_of, meant_as, spelling_note, strays
+from assay.sources.cells import two_spellings
+from assay.sources.drafts import Draft, draft_of, meant_as, strays
 from assay.sources.roles import role_of, sample_of
 from assay.sources.sheet import Sheet
 
@@ -124,8 +125,8 @@ def _settled(draft: Draft, wanted: str | None, conventions: _Conventions) -> tup
         return _as_dates(draft, draft.as_dates, wanted, conventions)
     if draft.as_numbers is not None:
         return _as_numbers(draft, draft.as_numbers, wanted, conventions)
-    if remark := spelling_note(draft):
-        draft.remarks.append(remark)
+    if pair := two_spellings(draft.values):
+        draft.remarks.append(f"{draft.column.name} has both {pair}, which count as different values.")
     return draft.spread(draft.values), None
 
 

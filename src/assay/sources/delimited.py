@@ -54,7 +54,7 @@ def read_delimited(data: Bytes, extension: str, options: Reading, wants_columns:
 
 
 def _could_be_items(rows: Sequence[Row]) -> bool:
-    return set(column_kinds(rows[1:60], len(rows[0]))) == {"text"} and mingle(rows[1:], share=0.1)
+    return set(column_kinds(rows[1:60], len(rows[0]))) == {"text"} and mingle(rows[1:])
 
 
 def _given_separator(name: str | None) -> str | None:

@@ -1,7 +1,6 @@
 """One column of cells as typed, and what it could be. What is left open here, the rest of the table may settle."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -162,15 +161,3 @@ def meant_as(draft: Draft, read: pl.Series, unread: pl.Series) -> bool:
     if naming(draft.column.name) or (read.count() < 10 and len(unread) > 1) or read.count() < 2:
         return False
     return len(unread) == 1 or len(unread) <= (1 - _MOSTLY) * draft.column.count()
-
-
-def spelling_note(draft: Draft) -> str | None:
-    """A note on categories that differ only in how they were typed."""
-    if draft.distinct is None or len(draft.values) > 300:
-        return None
-    seen: dict[str, str] = {}
-    for value in sorted(set(draft.values.drop_nulls())):
-        key = re.sub(r"\.$", "", unicodedata.normalize("NFKC", value).casefold())
-        if len(key) > 2 and seen.setdefault(key, value) != value:
-            return f"{draft.column.name} has both {seen[key]!r:.40} and {value!r:.40}, which count as different values."
-    return None

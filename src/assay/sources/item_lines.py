@@ -13,7 +13,7 @@ from assay.core.baskets import Baskets, trimmed
 from assay.core.errors import AssayError
 from assay.core.words import counted, listing
 from assay.sources import limits
-from assay.sources.cells import Row, cells_at, column_kinds, filled, kind_of, missing_marks
+from assay.sources.cells import Row, cells_at, column_kinds, filled, kind_of, missing_marks, two_spellings
 from assay.sources.files import Bytes
 from assay.sources.headers import is_header, names_types, top_of
 from assay.sources.splitting import lists_of
@@ -76,6 +76,8 @@ def read_item_lines(data: Bytes, rows: Sequence[Row], separator: str, header: in
     limits.check_cell(int(np.max(baskets.items.str.len_bytes().to_numpy())))
     if len(baskets.codes) > 1 and baskets.sizes.max() == 1:
         notes.append("No line holds two items; if something else separates them, add --separator.")
+    if pair := two_spellings(baskets.items):
+        notes.append(f"The baskets have both {pair}, which count as different items.")
     if keys is None:  # dropping blank lines renumbers no item
         baskets = replace(baskets, offsets=np.unique(baskets.offsets))
     return baskets.noting(*notes)
@@ -129,18 +131,15 @@ def is_ragged(rows: Sequence[Row]) -> bool:
     return odd > 0.1 * len(rows)
 
 
-def mingle(rows: Sequence[Row], share: float = 0.2) -> bool:
-    """Whether values behave as items do: any may stand in any place, once a line, with blanks only at the end.
-
-    At least this share of the cells must hold a value that is also seen in another place.
-    """
+def mingle(rows: Sequence[Row]) -> bool:
+    """Whether values behave as items do: any may stand in any place, once a line, with blanks only at the end."""
     lists = [[cell for cell in row if kind_of(cell) != "blank"] for row in rows]
     untidy = sum(
         len(set(cells)) < len(cells) or list(row[: len(cells)]) != cells for row, cells in zip(rows, lists, strict=True)
     )
     places = Counter(cell for cell, _ in {(cell, place) for cells in lists for place, cell in enumerate(cells)})
     moving = sum(places[cell] > 1 for cells in lists for cell in cells)
-    return untidy <= 0.25 * len(rows) and moving >= max(share * sum(map(len, lists)), 1)
+    return untidy <= 0.25 * len(rows) and moving >= max(0.2 * sum(map(len, lists)), 1)
 
 
 def _measured(rows: Sequence[Row]) -> bool:
