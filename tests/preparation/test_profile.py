@@ -219,3 +219,9 @@ def test_a_long_column_of_identifiers_is_counted_exactly(repeats):
     result = assay.profile(pl.DataFrame({"customer_id": keys, "size": np.arange(len(keys)) / 2}))
     assert result.rows["distinct"][0] == 25_000
     assert result.tables["problems"].select("kind", "count").rows() == [("repeated_id", 30)] * (repeats > 0)
+
+
+def test_a_strength_that_rests_on_a_few_of_many_categories_says_so():
+    product = np.random.default_rng(0).integers(0, 200, 3000)
+    frame = pl.DataFrame({"product": [f"v{code}" for code in product], "price": product + np.linspace(0, 90, 3000)})
+    assert assay.profile(frame).tables["related"]["text"][0] == "price differs by product, among the commonest values"

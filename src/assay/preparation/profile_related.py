@@ -52,6 +52,7 @@ class _Coded:
     levels: NDArray[np.intp]  # -1 where the value is missing, or too rare to learn from
     size: int
     ranks: Matrix | None  # centred on zero
+    partial: bool = False  # the levels leave out over a fifth of the values
 
 
 def related_pairs(table: Table, columns: Sequence[Column], seed: int) -> tuple[list[Pair], list[str]]:
@@ -88,7 +89,7 @@ def _encoded(column: Column, values: pl.Series) -> _Coded:
     renumbered = np.full(len(counts), -1)
     renumbered[common] = np.arange(len(common))
     levels[present] = renumbered[codes]
-    return _Coded(column, levels, len(common), None)
+    return _Coded(column, levels, len(common), None, partial=bool(counts[common].sum() < 0.8 * len(codes)))
 
 
 class _Measures:
@@ -174,7 +175,10 @@ def _pairs(frame: pl.DataFrame, coded: Sequence[_Coded]) -> list[Pair]:
         if not ordered[a] and value > 0.99 and place < _MOST_VERIFIED:
             kind = _dependence(frame, coded[a].column, coded[b].column) or kind
         names = coded[a].column.name, coded[b].column.name
-        pairs.append(Pair(*names, kind, value, bool(group[a] != group[b]), _SENTENCES[kind].format(*names)))
+        text = _SENTENCES[kind].format(*names)
+        if kind in ("differs", "associated") and (coded[a].partial or coded[b].partial):
+            text += ", among the commonest values"
+        pairs.append(Pair(*names, kind, value, bool(group[a] != group[b]), text))
         group[group == group[b]] = group[a]
     return pairs
 
