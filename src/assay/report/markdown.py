@@ -30,7 +30,7 @@ def _blocks(result: Result) -> Iterator[str]:
         yield from _table(excerpt(result.rows, _ROWS), ".csv")
     else:
         yield "**{}.** {}".format(*outline.empty_state(result))
-    for section in outline.sections(result):
+    for section in outline.sections(result, beside_view=False):
         yield f"## {_escaped(section.title)}"
         yield _escaped(section.caption)
         if sentences := section.sentences(_ROWS):

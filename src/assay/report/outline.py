@@ -9,6 +9,7 @@ from assay.core.finding import Finding, frame_of
 from assay.core.result import Result
 from assay.core.words import amount, counted, listing
 from assay.report.cells import Excerpt, excerpt, plain
+from assay.report.views import part_of_view
 
 INCOMPLETE = "A limit cut the search short, so there may be more than is shown here."
 _FINDING_COLUMNS = frozenset(frame_of([]).columns)
@@ -38,13 +39,14 @@ class Section:
         return excerpt(self.frame.select("text"), most) if told else None
 
 
-def sections(result: Result) -> list[Section]:
-    """The further tables that have rows, with those to be shown first."""
+def sections(result: Result, beside_view: bool = True) -> list[Section]:
+    """The further tables that have rows and that the verb's own view has not drawn, with those to be shown first."""
+    drawn = (part_of_view(result, "DRAWN") or ()) if beside_view else ()
     captions, shown = result.summary.get("captions", {}), result.summary.get("shown", ())
     every = [
         Section(name, name.replace("_", " ").capitalize(), captions.get(name, ""), frame, name in shown)
         for name, frame in result.tables.items()
-        if frame.height
+        if frame.height and name not in drawn
     ]
     return sorted(every, key=lambda section: not section.shown)
 
@@ -80,7 +82,10 @@ def title(result: Result) -> str:
     if target := result.provenance.get("settings", {}).get("target"):
         words += ["on", target]
     if source and not source.startswith("<"):  # data in memory has only the name of its type
-        words += ["in", source.replace("\\", "/").rstrip("/").rpartition("/")[2]]
+        words += [
+            "of" if verb in ("profile", "cube") else "in",
+            source.replace("\\", "/").rstrip("/").rpartition("/")[2],
+        ]
     return " ".join(words)
 
 

@@ -33,8 +33,8 @@ class Sheet:
 def distinct_names(names: Iterable[object]) -> list[str]:
     """Names for columns: a blank one is called by its position, and a repeated one gets a number."""
     given = ["" if name is None else str(name) for name in names]
-    # Polars takes ^a$ for a pattern, even in the methods of a Series.
-    given = [name + " " if name.startswith("^") and name.endswith("$") else name for name in given]
+    # Polars takes * and ^a$ for patterns, even in the methods of a Series.
+    given = [name + " " if name == "*" or (name.startswith("^") and name.endswith("$")) else name for name in given]
     taken = set(given)
     found: dict[str, None] = {}
     copies: dict[str, int] = {}

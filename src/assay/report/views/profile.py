@@ -30,6 +30,7 @@ _FLAWS = {
     "constant": "constant",
     "copy": "copy",
 }
+DRAWN = ("problems", "related", "distributions", "questions")
 
 
 @dataclass(frozen=True)
