@@ -1,11 +1,12 @@
 import json
 import sqlite3
+from datetime import datetime
 
 import numpy as np
 import polars as pl
 import pytest
 
-from assay.core.condition import Between, Condition, Has, Missing, OneOf
+from assay.core.condition import Between, Condition, During, Has, Missing, OneOf, OrMissing
 from assay.core.levels import Levels, roundest
 
 FRAME = pl.DataFrame(
@@ -13,6 +14,7 @@ FRAME = pl.DataFrame(
         'to"wn': ["it's", "Oslo", None, "Rome"],
         "x": [1.5, None, -2e-7, 40.0],
         "ok": [True, False, None, True],
+        "day": [datetime(2024, 1, 31, 23), datetime(2024, 2, 1), datetime(2024, 2, 29, 23), datetime(2024, 3, 1)],
         "items": [["a'b", "c"], [], ["c"], ["a'b"]],
     }
 )
@@ -20,6 +22,8 @@ CASES = [
     ((OneOf('to"wn', ("it's", "Rome")),), [0, 3], "to\"wn is it's or Rome"),
     ((OneOf('to"wn', ("Oslo",), negated=True),), [0, 3], 'to"wn is not Oslo'),
     ((Between("x", -2e-7, 1.5),), [0], "x is over -2e-07, up to 1.5"),
+    ((OrMissing(Between("x", 0, 2)),), [0, 1], "x is over 0, up to 2 or missing"),
+    ((During("day", "2024-02-01", "2024-03-01"),), [1, 2], "day is from 2024-02-01, before 2024-03-01"),
     ((Missing("x"),), [1], "x is missing"),
     ((OneOf("ok", (True,)), Between("x", low=2)), [3], "ok is true and x is over 2"),
     ((Has("a'b"), Missing("x", negated=True)), [0, 3], "items include a'b and x is filled in"),
@@ -33,8 +37,10 @@ def test_every_rendering_selects_the_same_rows(tests, rows, words):
     assert frame.filter(condition.expr())["row"].to_list() == rows
     assert frame.filter(pl.sql_expr(condition.sql()))["row"].to_list() == rows
     database = sqlite3.connect(":memory:")
-    database.execute('CREATE TABLE t (n, "to""wn", x, ok, items)')
-    database.executemany("INSERT INTO t VALUES (?,?,?,?,?)", [(*r[:-1], json.dumps(r[-1])) for r in frame.rows()])
+    database.execute('CREATE TABLE t (n, "to""wn", x, ok, day, items)')
+    database.executemany(
+        "INSERT INTO t VALUES (?,?,?,?,?,?)", [(*r[:-2], str(r[-2]), json.dumps(r[-1])) for r in frame.rows()]
+    )
     assert [n for (n,) in database.execute(f"SELECT n FROM t WHERE {condition.sql('sqlite')}")] == rows
     assert Condition.from_data(json.loads(json.dumps(condition.to_data()))) == condition
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from datetime import date
 from typing import Any, Literal, Self, get_args
 
 import polars as pl
 
 from assay.core.errors import unknown
-from assay.core.table import col, quoted_name
+from assay.core.table import quoted_name
 from assay.core.words import exact, listing
 
 Value = str | int | float | bool
@@ -41,7 +42,7 @@ class OneOf:
         return f"is {'not ' if self.negated else ''}{listing(names, 'or')}"
 
     def expr(self) -> pl.Expr:
-        among = pl.any_horizontal(col(self.column) == value for value in self.values)
+        among = pl.any_horizontal(pl.col(self.column) == value for value in self.values)
         return ~among if self.negated else among
 
     def sql(self, dialect: Dialect) -> str:
@@ -64,8 +65,8 @@ class Between:
         return "is " + ", ".join(f"{word} {exact(bound)}" for word, bound in bounds if bound is not None)
 
     def expr(self) -> pl.Expr:
-        over = [] if self.low is None else [col(self.column) > self.low]
-        up_to = [] if self.high is None else [col(self.column) <= self.high]
+        over = [] if self.low is None else [pl.col(self.column) > self.low]
+        up_to = [] if self.high is None else [pl.col(self.column) <= self.high]
         return pl.all_horizontal(over + up_to)
 
     def sql(self, dialect: Dialect) -> str:
@@ -85,10 +86,54 @@ class Missing:
         return "is filled in" if self.negated else "is missing"
 
     def expr(self) -> pl.Expr:
-        return col(self.column).is_not_null() if self.negated else col(self.column).is_null()
+        return pl.col(self.column).is_not_null() if self.negated else pl.col(self.column).is_null()
 
     def sql(self, dialect: Dialect) -> str:
         return f"{quoted_name(self.column)} IS {'NOT ' if self.negated else ''}NULL"
+
+
+@dataclass(frozen=True)
+class During:
+    """The date is on or after the day `start`, and before the day `end`, both in ISO form. One may be open."""
+
+    column: str
+    start: str | None = None
+    end: str | None = None
+
+    def predicate(self) -> str:
+        bounds = (("from", self.start), ("before", self.end))
+        return "is " + ", ".join(f"{word} {day}" for word, day in bounds if day is not None)
+
+    def expr(self) -> pl.Expr:
+        day = pl.col(self.column).dt.date()
+        bounds = ((day.ge, self.start), (day.lt, self.end))
+        return pl.all_horizontal(compare(date.fromisoformat(bound)) for compare, bound in bounds if bound is not None)
+
+    def sql(self, dialect: Dialect) -> str:
+        name, kind = quoted_name(self.column), "" if dialect == "sqlite" else "DATE "  # SQLite keeps dates as text
+        bounds = ((">=", self.start), ("<", self.end))
+        return " AND ".join(f"{name} {sign} {kind}{_literal(day)}" for sign, day in bounds if day is not None)
+
+
+@dataclass(frozen=True)
+class OrMissing:
+    """The value passes a test, or is missing."""
+
+    of: OneOf | Between | During
+
+    @property
+    def column(self) -> str:
+        return self.of.column
+
+    def predicate(self) -> str:
+        negated = isinstance(self.of, OneOf) and self.of.negated
+        return f"{self.of.predicate()}{', or is' if negated else ' or'} missing"
+
+    def expr(self) -> pl.Expr:
+        return self.of.expr().fill_null(True)
+
+    def sql(self, dialect: Dialect) -> str:
+        return f"({self.of.sql(dialect)} OR {quoted_name(self.column)} IS NULL)"
 
 
 @dataclass(frozen=True)
@@ -102,7 +147,7 @@ class Has:
         return f"include {self.item}"
 
     def expr(self) -> pl.Expr:
-        return col(self.column).list.contains(pl.lit(self.item))
+        return pl.col(self.column).list.contains(pl.lit(self.item))
 
     def sql(self, dialect: Dialect) -> str:
         name, item = quoted_name(self.column), _literal(self.item)
@@ -113,14 +158,21 @@ class Has:
         return f"ARRAY_CONTAINS({name}, {item})"
 
 
-Test = OneOf | Between | Missing | Has
-_TESTS = {"one_of": OneOf, "between": Between, "missing": Missing, "has": Has}
+Test = OneOf | Between | During | Missing | OrMissing | Has
+_TESTS = {
+    "one_of": OneOf,
+    "between": Between,
+    "during": During,
+    "missing": Missing,
+    "or_missing": OrMissing,
+    "has": Has,
+}
 _TAGS = {kind: tag for tag, kind in _TESTS.items()}
 
 
 @dataclass(frozen=True)
 class Condition:
-    """Tests that must all hold. A missing value passes none but `Missing`."""
+    """Tests that must all hold. A missing value passes none but `Missing` and `OrMissing`."""
 
     tests: tuple[Test, ...] = ()
 
@@ -146,7 +198,13 @@ class Condition:
         return " AND ".join(test.sql(dialect) for test in self.tests) or "TRUE"
 
     def to_data(self) -> list[dict[str, Any]]:
-        return [{"test": _TAGS[type(test)], **asdict(test)} for test in self.tests]
+        def record_of(test: Test) -> dict[str, Any]:
+            return {
+                "test": _TAGS[type(test)],
+                **({"of": record_of(test.of)} if isinstance(test, OrMissing) else asdict(test)),
+            }
+
+        return list(map(record_of, self.tests))
 
     @classmethod
     def from_data(cls, data: list[Mapping[str, Any]]) -> Self:
@@ -154,6 +212,7 @@ class Condition:
             fields: dict[str, Any] = {
                 key: tuple(value) if isinstance(value, list) else value for key, value in record.items()
             }
+            fields |= {"of": test_of(fields["of"])} if "of" in fields else {}
             test: Test = _TESTS[fields.pop("test")](**fields)
             return test
 

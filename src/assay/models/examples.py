@@ -1,0 +1,124 @@
+"""A table as learners see it: a matrix of numbers, and the way back from it to the user's words."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import date, timedelta
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from assay.core.condition import Between, During, Missing, OneOf, OrMissing, Test, Value
+from assay.core.levels import Levels
+from assay.core.table import Table
+from assay.preparation.units import Units
+
+Matrix = NDArray[np.float64]
+_EPOCH = date(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column as a number, a date as its day since 1970, or a category as its place in `values`.
+
+    NaN is a missing value. The code `len(values)` is any other category: a rare one, or one that was never seen.
+    """
+
+    column: str
+    kind: Literal["number", "date", "category"]
+    values: tuple[Value, ...] = ()  # from the commonest down
+
+    @classmethod
+    def of(cls, table: Table, name: str) -> Self:
+        role = table.roles[name]
+        if role == "number" or role == "date":
+            return cls(name, role)
+        return cls(name, "category", Levels.of_categories(table.column(name)).values)
+
+    def encode(self, column: pl.Series) -> NDArray[np.float64]:
+        if self.kind == "category":
+            codes = Levels(self.column, self.values).encode(column)
+            size = len(self.values)
+            return np.array([*range(size), np.nan, size]).take(codes)
+        numbers = (column.dt.date().to_physical() if self.kind == "date" else column).cast(pl.Float64)
+        return numbers.to_numpy()
+
+    def between(self, low: float | None, high: float | None, missing: bool = False) -> Test:
+        """The test that the number or day is over `low` and up to `high`, or else, if so wished, missing."""
+        if low is None and high is None:
+            return Missing(self.column, negated=True)
+        test: Between | During = Between(self.column, low, high)
+        if self.kind == "date":
+            days = (None if bound is None else str(_EPOCH + timedelta(math.floor(bound) + 1)) for bound in (low, high))
+            test = During(self.column, *days)
+        return OrMissing(test) if missing else test
+
+    def among(self, codes: Collection[int], missing: bool = False) -> Test:
+        """The test for these codes. With the code of other categories among them, it lists those that are not."""
+        negated = len(self.values) in codes
+        listed = tuple(sorted(value for code, value in enumerate(self.values) if (code in codes) != negated))
+        if not listed:
+            return Missing(self.column, negated)
+        return OrMissing(OneOf(self.column, listed, negated)) if missing else OneOf(self.column, listed, negated)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What a model reads, and what it predicts: one of `classes` or, without any, a number."""
+
+    features: tuple[Feature, ...]
+    target: str
+    classes: tuple[Value, ...] = ()  # in rising order
+
+    def encode(self, frame: pl.DataFrame) -> Matrix:
+        """A row for each row and a column for each feature, stored column by column."""
+        x = np.empty((frame.height, len(self.features)), order="F")
+        for place, feature in enumerate(self.features):
+            x[:, place] = feature.encode(frame.get_column(feature.column))
+        return x
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> Self:
+        features = tuple(Feature(one["column"], one["kind"], tuple(one["values"])) for one in data["features"])
+        return cls(features, data["target"], tuple(data["classes"]))
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Rows with a known target. `y` holds numbers or, for classes, places in `schema.classes` as floats."""
+
+    schema: Schema
+    x: Matrix
+    y: NDArray[np.float64]
+    units: Units  # a learner's own folds keep `units.keys` together
+
+    @classmethod
+    def of(cls, table: Table, target: str, columns: Sequence[str], units: Units | None = None) -> Self:
+        """The target must be filled in. One with the role of a number and over two values is regressed."""
+        column = table.column(target)
+        classes = () if table.roles[target] == "number" and column.n_unique() > 2 else tuple(column.unique().sort())
+        schema = Schema(tuple(Feature.of(table, name) for name in columns), target, classes)
+        y = (column.rank("dense") - 1 if classes else column).cast(pl.Float64).to_numpy(writable=True)
+        return cls(schema, schema.encode(table.frame), y, units or Units(len(table)))
+
+    @cached_property
+    def labels(self) -> NDArray[np.int32]:
+        return self.y.astype(np.int32)
+
+    def taking(self, rows: NDArray[np.bool_]) -> Self:
+        """Some of the rows. A class of the schema may then have none."""
+        return replace(self, x=self.x.T.compress(rows, axis=1).T, y=self.y[rows], units=self.units.taking(rows))
+
+    def keeping(self, places: Sequence[int]) -> Self:
+        """Some of the features."""
+        schema = replace(self.schema, features=tuple(self.schema.features[place] for place in places))
+        return replace(self, schema=schema, x=np.asfortranarray(self.x[:, list(places)]))
+
+    def __len__(self) -> int:
+        return len(self.y)

@@ -1,0 +1,85 @@
+"""What every method of learning offers, and where each one lives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from assay.core.condition import Dialect
+from assay.core.errors import unknown
+from assay.models.examples import Examples, Matrix, Schema
+
+# Each is imported when it is asked for, so that a tree never waits for scikit-learn.
+METHODS = {
+    "tree": "trees.tree:Tree",
+    "one-rule": "trees.one_rule:OneRule",
+    "rules": "lists.ripper:Rules",
+    "associative": "lists.associative:Associative",
+    "bayes": "fitted.bayes:Bayes",
+    "knn": "fitted.knn:Knn",
+    "svm": "fitted.svm:Svm",
+    "neural": "fitted.neural:Neural",
+    "linear": "fitted.linear:Linear",
+    "polynomial": "fitted.linear:Polynomial",
+    "forest": "fitted.ensembles:Forest",
+    "boosting": "fitted.ensembles:Boosting",
+    "readable": "choice:Readable",
+    "best": "choice:Best",
+}
+
+
+class Learner(ABC):
+    """A fitted model. It is data only: `from_data(schema, to_data())` predicts the same, without scikit-learn."""
+
+    settings: ClassVar[frozenset[str]] = frozenset()  # the options of `learn` that `fit` takes
+    regresses: ClassVar[bool] = True
+    complexity: ClassVar[tuple[str, tuple[Any, ...]] | None] = None  # a setting, and its values from simple to flexible
+    schema: Schema
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, examples: Examples, seed: int, **settings: Any) -> Self: ...
+
+    @abstractmethod
+    def scores(self, x: Matrix) -> NDArray[np.float64]:
+        """For each row the probability of each class, or the one predicted number."""
+
+    @abstractmethod
+    def reasons(self, x: Matrix, chosen: NDArray[np.intp]) -> pl.Series:
+        """For each row a phrase on why it gets the chosen column of its scores."""
+
+    @abstractmethod
+    def rows(self) -> pl.DataFrame:
+        """The model as a person reads it: its leaves, rules or terms, or else the columns that matter most."""
+
+    @property
+    def size(self) -> int | None:
+        """Leaves, conditions or terms; None for a model that is not to be read."""
+        return None
+
+    def sql(self, dialect: Dialect, decisions: NDArray[np.float64] | None = None) -> str | None:
+        """An expression that gives the same predictions, if the method has one.
+
+        With `decisions`, the cost of predicting each class (column) for each true one (row), it gives the cheapest.
+        """
+        return None
+
+    @abstractmethod
+    def to_data(self) -> dict[str, Any]: ...
+
+    @classmethod
+    @abstractmethod
+    def from_data(cls, schema: Schema, data: Mapping[str, Any]) -> Self:
+        """Raises ValueError, TypeError or LookupError for damaged data, which must never reach a kernel."""
+
+
+def learner_of(method: str) -> type[Learner]:
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    module, _, name = METHODS[method].partition(":")
+    learner: type[Learner] = getattr(import_module(f"assay.models.{module}"), name)
+    return learner

@@ -1,0 +1,1 @@
+"""The verbs that fit a model and use it."""
