@@ -28,12 +28,15 @@ class Range:
 
 COLUMN, ADVANCED = Marker.COLUMN, Marker.ADVANCED
 Names = str | Sequence[str]  # inside a verb, always a tuple
-Source = Annotated[Any, "A file, sample:NAME or, in Python, a data frame, array or list of lists.", Marker.SOURCE]
+Source = Annotated[
+    Any, "A file, folder, quoted pattern, - or sample:NAME; in Python also a frame, array or Result.", Marker.SOURCE
+]
 
 
 class Reading(TypedDict, total=False):
     """How to read a source."""
 
+    table: Annotated[str | None, "A workbook's sheet or a database's table."]
     where: Annotated[str | None, "Use only the rows that meet this SQL condition."]
     columns: Annotated[Names | None, "Use only these columns.", COLUMN]
     ignore: Annotated[Names | None, "Leave out these columns.", COLUMN]

@@ -1,5 +1,6 @@
 """Saving a Result in the form that a file's extension names, and loading it again."""
 
+import json
 import os
 from collections.abc import Callable
 from io import BytesIO
@@ -10,6 +11,7 @@ from assay.core.errors import AssayError
 from assay.core.files import atomic_write
 from assay.core.result import Result
 from assay.core.words import listing
+from assay.report.arff import write_arff
 from assay.report.spreadsheet import write_csv
 from assay.report.stored import as_json as as_json
 from assay.report.stored import load as load
@@ -28,9 +30,16 @@ def _write_markdown(result: Result, file: BinaryIO) -> None:
     file.write(as_markdown(result).encode())
 
 
+def _write_workbook(result: Result, file: BinaryIO) -> None:
+    from assay.report.workbook import write_workbook
+
+    write_workbook(result, file)
+
+
 def _write_parquet(result: Result, file: BinaryIO) -> None:
     buffer = BytesIO()  # given the file, Polars would report a full disk as a fault in the format
-    result.rows.write_parquet(buffer)
+    roles = result.summary.get("roles")
+    result.rows.write_parquet(buffer, metadata={"assay": json.dumps({"version": 1, "roles": roles})} if roles else None)
     file.write(buffer.getbuffer())
 
 
@@ -39,6 +48,8 @@ _WRITERS: dict[str, Callable[[Result, BinaryIO], None]] = {
     ".json": write_json,
     ".csv": write_csv,
     ".parquet": _write_parquet,
+    ".xlsx": _write_workbook,
+    ".arff": write_arff,
     ".md": _write_markdown,
 }
 

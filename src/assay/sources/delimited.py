@@ -1,8 +1,10 @@
 """CSV and its kin: text that is either a table or lines of items."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+
+import polars as pl
 
 from assay.core.baskets import Baskets
 from assay.core.errors import AssayError
@@ -11,7 +13,7 @@ from assay.sources.cells import Row, column_kinds, kind_of
 from assay.sources.files import Bytes
 from assay.sources.item_lines import COMMENT, holds_baskets, is_ragged, mingle, read_item_lines
 from assay.sources.layout import sheet_of_grid
-from assay.sources.sheet import Sheet
+from assay.sources.sheet import Grid, Sheet
 from assay.sources.splitting import SPACES, grid_of, head_of, rows_of, separator_of
 
 _NAMED = {"tab": "\t", "\\t": "\t", "space": SPACES, "comma": ",", "semicolon": ";"}
@@ -24,7 +26,6 @@ def read_delimited(data: Bytes, extension: str, options: Reading, wants_columns:
 
     If columns are wanted, lines of one length are a table.
     """
-    form, header = options.get("form"), options.get("header")
     separator = _given_separator(options.get("separator"))
     if told := re.match(rb'"?sep=([ -~\t])"?[,;\t]*\n', data):  # for Excel; its line stays, as lines are counted
         data, separator = data[told.end() - 1 :], separator or told[1].decode()
@@ -37,16 +38,44 @@ def read_delimited(data: Bytes, extension: str, options: Reading, wants_columns:
     if separator == _WHOLE_LINES and (inner := _quoted_lines(head)):
         data = re.sub(rb'(?m)^"(.*)"$', lambda line: line[1].replace(b'""', b'"'), data)
         separator, rows = inner, rows_of(head_of(data), inner)
-    asked, expected = form == "baskets", extension in _BASKET_EXTENSIONS
+    expected = extension in _BASKET_EXTENSIONS
+    read = _either(rows, lambda: data, lambda: grid_of(data, separator), separator, expected, options, wants_columns)
+    return replace(read, separator=separator) if isinstance(read, Sheet) else read
+
+
+def read_grid(grid: Grid, options: Reading, wants_columns: bool) -> Sheet | Baskets:
+    """Cells that were never text, read as they would be from a CSV file."""
+    separator = "," if grid.cells.width > 1 else _WHOLE_LINES
+
+    def text(cells: pl.DataFrame = grid.cells) -> bytes:
+        return cells.write_csv(include_header=False, separator=separator).encode()
+
+    if not (rows := rows_of(head_of(text(grid.cells.head(400))), separator)):
+        return sheet_of_grid(grid, options.get("header"))
+    return _either(rows, text, lambda: grid, separator, False, options, wants_columns)
+
+
+def _either(
+    rows: Sequence[Row],
+    text: Callable[[], Bytes],
+    grid: Callable[[], Grid],
+    separator: str,
+    expected: bool,
+    options: Reading,
+    wants_columns: bool,
+) -> Sheet | Baskets:
+    """The `text` as baskets or the `grid` as a sheet, going by their first rows."""
+    form, header = options.get("form"), options.get("header")
+    asked = form == "baskets"
     sample = [row for row in rows[:300] if not re.match(COMMENT, row[0])] or rows
     table = form == "table" or (header is not None and not (asked or expected))
     table = table or (wants_columns and not is_ragged(sample))
     if not table and (asked or expected or separator != _WHOLE_LINES) and holds_baskets(sample, asked, expected):
-        baskets = read_item_lines(data, sample, separator, header)
+        baskets = read_item_lines(text(), sample, separator, header)
         if asked or expected or (is_ragged(sample) and mingle(sample)):
             return baskets
         return baskets.noting("Read each line as a basket of items; if this is a table, add --form table.")
-    sheet = replace(sheet_of_grid(grid_of(data, separator), header), separator=separator)
+    sheet = sheet_of_grid(grid(), header)
     if not table and sheet.frame.columns == list(sample[0]) and _could_be_items(sample):
         doubt = "Took the first line as the columns' names; if each line is a basket of items, add --form baskets."
         return replace(sheet, notes=(doubt, *sheet.notes))

@@ -14,6 +14,7 @@ _MOSTLY = 0.8  # a column with this share of numbers or dates was meant to hold 
 _FEW_CLOCKS = 48  # up to so many times of day are slots to compare
 _DURATION_NAME = re.compile("duration|elapsed|length|spent|dauer", re.IGNORECASE)
 _NUMERIC_START = r"^\P{L}{0,3}(?:\p{L}{1,3}\P{L}{1,2}|(?:\p{L}{3,9}[.,]?[ -]){1,2})?\d"  # after a currency or a month
+_GUARDED = r"^'[=+\-@＝＋－＠](?s:.*[^'])?$"  # as our own CSV has them, and unlike WEKA's '-inf-5'
 _THREE_DECIMALS = r"^[-+]?(?:[1-9][0-9]{0,2}\.[0-9]{3}|[0-9]+)$"
 
 
@@ -52,6 +53,8 @@ class Draft:
 
 def text_draft(column: pl.Series) -> Draft:
     """The column as text, with no padding and no marks for missing values."""
+    if column.dtype != pl.String:
+        return Draft(column, values=column, present=column)
     sample = sample_of(column, 4096)
     distinct = None if len(column) > 8192 and sample.n_unique() > 0.99 * len(sample) else column.drop_nulls().unique()
     written = column if distinct is None else distinct
@@ -59,6 +62,9 @@ def text_draft(column: pl.Series) -> Draft:
     draft = Draft(column, distinct=distinct)
     if _was_padded(written, values):
         draft.notes.append("Trimmed spaces in {}.")
+    if (guarded := values.str.starts_with("'")).any() and (guarded := guarded & values.str.contains(_GUARDED)).any():
+        values = values.str.slice(1).zip_with(guarded.fill_null(False), values)
+        draft.notes.append("Dropped the apostrophes that keep a spreadsheet from running text in {}.")
     if marks := cells.missing_marks(values):
         values = values.replace(marks, None)
         draft.note_marks(marks)

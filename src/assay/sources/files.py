@@ -7,9 +7,10 @@ import gzip
 import lzma
 import mmap
 import re
+import sys
 import zlib
 from collections.abc import Callable
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +19,7 @@ import chardet
 from assay.core.errors import AssayError
 from assay.sources import limits
 
+STANDARD_INPUT = "Standard input"
 _BLOCK = 2**15
 _OPENERS: dict[bytes, Callable[[BinaryIO], BufferedIOBase]] = {
     b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
@@ -44,7 +46,7 @@ def contents(path: Path) -> Bytes:
     """A file's bytes, decompressed."""
     try:
         with path.open("rb") as file:
-            opener = next((opener for magic, opener in _OPENERS.items() if file.peek(8).startswith(magic)), None)
+            opener = _opener(file.peek(8))
             if opener is None and (size := path.stat().st_size) and path.is_file():
                 limits.check_bytes(size, path.name)
                 mapped = Mapped(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -53,12 +55,21 @@ def contents(path: Path) -> Bytes:
             return _drained(opener(file) if opener else file, path.name)
     except FileNotFoundError:
         raise _not_found(path) from None
-    except IsADirectoryError:
-        raise AssayError(f"{path} is a folder; name a file in it.") from None
-    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
-        raise AssayError(f"{path.name} is damaged or cut short, and cannot be decompressed.") from error
     except OSError as error:
         raise AssayError(f"Cannot read {str(path)[:200]}: {(error.strerror or str(error)).lower()}.") from error
+
+
+def piped() -> bytes:
+    """All of standard input, decompressed."""
+    stream = getattr(sys.stdin, "buffer", None)
+    if stream is None or stream.isatty():
+        raise AssayError("The source - is standard input, and nothing is piped into it.")
+    data = _drained(stream, STANDARD_INPUT)
+    return _drained(opener(BytesIO(data)), STANDARD_INPUT) if (opener := _opener(data)) else data
+
+
+def _opener(start: bytes) -> Callable[[BinaryIO], BufferedIOBase] | None:
+    return next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), None)
 
 
 def as_utf8(data: Bytes, name: str, encoding: str | None) -> tuple[Bytes, tuple[str, ...]]:
@@ -107,10 +118,13 @@ def _telling_words(data: Bytes) -> bytes:
 
 def _drained(stream: BufferedIOBase, name: str) -> bytes:
     chunks, size = [], 0
-    while chunk := stream.read(2**24):
-        size += len(chunk)
-        limits.check_bytes(size, name)
-        chunks.append(chunk)
+    try:
+        while chunk := stream.read(2**24):
+            size += len(chunk)
+            limits.check_bytes(size, name)
+            chunks.append(chunk)
+    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+        raise AssayError(f"{name} is damaged or cut short, and cannot be decompressed.") from error
     return b"".join(chunks)
 
 

@@ -1,9 +1,10 @@
 """Which of a table's first rows are titles, which names the columns, and where the data starts."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from assay.sources.cells import Kind, Row, cells_at, column_kinds, filled, kind_of
 
@@ -42,11 +43,27 @@ def top_of(rows: Sequence[Row], gaps: Sequence[int] = ()) -> Top:
     if second and body and not "".join(second[0]).strip("-=:"):  # a rule under the names, or dashes for no units
         return Top(first, first + 2)
     if second and body and all_words(second[0], kinds := column_kinds(body[:60], width)):
-        if len(set(second[0]) - {""}) > len(set(rows[first]) - {""}):  # the first row names groups of columns
+        pairs = list(zip(rows[first], second[0], kinds, strict=False))[1:]
+        spanned = any(lower and not upper and kind == "number" for upper, lower, kind in pairs)
+        if spanned or len(set(second[0]) - {""}) > len(set(rows[first]) - {""}):  # the first row names groups
             return Top(first + 1, first + 2)
         if _are_units(second[0], kinds, body):
             return Top(first, first + 2)
     return Top(first, first + 1)
+
+
+def with_groups(names: Row, above: Row) -> list[str]:
+    """The names, with the row above supplying those that are blank, and telling apart those that repeat."""
+    if filled(above) < 2 or above[0].endswith(":") or above[0].startswith(("#", "//")):
+        return list(names)
+    above = [*above, *[""] * len(names)][: len(names)]
+    groups = list(accumulate(above, lambda group, cell: cell or group))
+    counts = Counter(names)
+    split = {group for group, name in zip(groups, names, strict=True) if name and counts[name] > 1}
+    return [
+        f"{group} {name}".strip() if name and group in split and group != name else name or cell
+        for name, cell, group in zip(names, above, groups, strict=True)
+    ]
 
 
 def is_header(row: Row, below: Sequence[Row]) -> bool:

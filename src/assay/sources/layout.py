@@ -11,8 +11,8 @@ from assay.core.baskets import trimmed
 from assay.core.errors import AssayError
 from assay.core.words import counted, listing
 from assay.sources.cells import Kind, Row, cells_at, column_kinds, filled, kind_of
-from assay.sources.headers import Top, all_words, top_of
-from assay.sources.sheet import Grid, Sheet, distinct_names
+from assay.sources.headers import Top, all_words, top_of, with_groups
+from assay.sources.sheet import Grid, NoRows, Sheet, distinct_names
 from assay.sources.totals import total_rows
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 30_000
@@ -30,7 +30,7 @@ def sheet_of_grid(grid: Grid, header: int | None = None) -> Sheet:
     blank = _matching(grid.cells, [""] * grid.cells.width)
     rows = np.delete(np.arange(grid.cells.height), blank)
     if not len(rows):
-        raise AssayError("The table has no rows.")
+        raise NoRows("The table has no rows.")
     given = _given_top(grid, rows, header)
     head = _cells(
         grid, rows[: (given.data if given else 0) + min(_HEAD_ROWS, max(_HEAD_CELLS // grid.cells.width, 20))]
@@ -43,7 +43,7 @@ def sheet_of_grid(grid: Grid, header: int | None = None) -> Sheet:
     footnotes = _footnotes(_cells(grid, rows[-_MOST_FOOTNOTES:]), sample, kinds)
     rows, skipped["of footnotes"] = np.split(rows, [len(rows) - footnotes])
     if not len(rows):
-        raise AssayError("The table has names for its columns, but no rows.")
+        raise NoRows("The table has names for its columns, but no rows.")
     # The header comes again in files that were joined, but is also a row where cells hold their column's name.
     if names and any(set(cells_at(sample, index)) - {name} for index, name in enumerate(names)):
         again = _matching(grid.cells, names)
@@ -52,7 +52,11 @@ def sheet_of_grid(grid: Grid, header: int | None = None) -> Sheet:
     totals = total_rows(_taken(grid.cells, rows), kinds)
     skipped["of totals"], rows = rows[totals], np.delete(rows, totals)
     _check_one_table(grid, rows[1:-1][np.diff(rows[:-1]) > 1][:100], kinds)
-    notes = [_skip_note(grid, what, found) for what, found in skipped.items() if len(found)]
+    notes = []
+    if top.names and (full := with_groups(head[top.names], head[top.names - 1])) != names:
+        names, skipped["above the table"] = full, skipped["above the table"][:-1]
+        notes.append("Took the columns' names from two rows.")
+    notes += [_skip_note(grid, what, found) for what, found in skipped.items() if len(found)]
     if len(rows) and (gaps := np.count_nonzero((blank > rows[0]) & (blank < rows[-1]))):
         notes.append(f"Skipped {counted(int(gaps), 'empty row')}.")
     if top.names is None:

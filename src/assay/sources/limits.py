@@ -6,6 +6,9 @@ MOST_COLUMNS = 20_000
 MOST_CELL_BYTES = 16 * 2**20
 MOST_BYTES = 2 * 2**30  # of text, after decompression
 MOST_CELLS = 500_000_000  # in a table that is stored sparsely or packed, and grows when read
+MOST_SHEET_CELLS = 60_000_000  # in the rectangle from a sheet's corner to its last filled row and column
+MOST_DEPTH = 32  # objects within objects
+MOST_FILES = 20_000
 
 
 def check_shape(rows: int, columns: int) -> None:
@@ -13,6 +16,28 @@ def check_shape(rows: int, columns: int) -> None:
         raise AssayError(f"The table has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
     if rows * columns > MOST_CELLS:
         raise AssayError(f"The table has {rows:,} rows of {columns:,} columns, and the limit is {MOST_CELLS:,} cells.")
+
+
+def check_sheet(sheet: str, rows: int, columns: int) -> None:
+    if rows * columns > MOST_SHEET_CELLS:
+        raise AssayError(
+            f"The sheet {sheet!r} spans {rows:,} rows and {columns:,} columns, and the limit is {MOST_SHEET_CELLS:,} "
+            "cells; delete any stray cell far from the table, or save it as CSV."
+        )
+
+
+def check_depth(depth: int) -> None:
+    if depth > MOST_DEPTH:
+        raise too_deep()
+
+
+def too_deep() -> AssayError:
+    return AssayError(f"The JSON is nested over {MOST_DEPTH} levels deep, which is the limit.")
+
+
+def check_files(count: int, source: object) -> None:
+    if count > MOST_FILES:
+        raise AssayError(f"{source} holds over {MOST_FILES:,} files, which is the limit; pick some with a pattern.")
 
 
 def check_cell(size: int) -> None:

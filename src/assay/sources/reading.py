@@ -1,6 +1,5 @@
 """From any source to a Table or Baskets, narrowed as the options ask."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike, fsdecode
@@ -13,27 +12,22 @@ from assay.core.baskets import Baskets
 from assay.core.errors import AssayError, unknown
 from assay.core.itemize import dropping, is_flags, known_names
 from assay.core.options import Names, Reading
+from assay.core.result import Result
 from assay.core.table import Table
 from assay.core.words import counted, listing
-from assay.sources import files, limits
-from assay.sources.arff import is_arff, read_arff
+from assay.sources import files
 from assay.sources.columns import merged_notes, table_of
-from assay.sources.delimited import read_delimited
 from assay.sources.drafts import text_draft
-from assay.sources.frames import read_object, sheet_of
+from assay.sources.folders import is_many
+from assay.sources.folders_union import read_many
+from assay.sources.formats import read_bytes
+from assay.sources.frames import read_object
+from assay.sources.results import read_result
 from assay.sources.samples import read_sample
 from assay.sources.sheet import Sheet
 from assay.sources.where import check_dates, parsed, rows_where
 
 _ORDER_LINES = ("basket", "item", "label", "quantity")
-_NOT_READ = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "a workbook; save the sheet as CSV"),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "JSON; convert it to CSV or Parquet"),
-    **dict.fromkeys((".sqlite", ".sqlite3", ".db"), "a database; export the table as CSV"),
-    **dict.fromkeys((".zip", ".tar", ".7z"), "an archive; unpack it first"),
-    ".spmf": "a file of sequences",
-    ".edges": "a graph",
-}
 
 
 def read_source(source: Any, options: Reading, needed: Sequence[str] = ()) -> Table | Baskets:
@@ -67,6 +61,10 @@ def read_source(source: Any, options: Reading, needed: Sequence[str] = ()) -> Ta
 def _opened(source: Any, options: Reading, wants_columns: bool) -> Sheet | Table | Baskets:
     if isinstance(source, Table | Baskets):
         return source
+    if isinstance(source, Result):
+        return read_result(source, options.get("table"))
+    if isinstance(source, str) and source == "-":
+        return read_bytes(files.piped(), files.STANDARD_INPUT, "", options, wants_columns)
     if isinstance(source, str) and source.startswith("sample:"):
         return read_sample(source.removeprefix("sample:"))
     if not isinstance(source, str | PathLike):
@@ -74,28 +72,9 @@ def _opened(source: Any, options: Reading, wants_columns: bool) -> Sheet | Table
     if "://" in fsdecode(source):
         raise AssayError("Assay reads files on this machine and not URLs; download the data first.")
     path = Path(fsdecode(source)).expanduser()
-    data, extension = files.contents(path), files.extension(path)
-    if extension in _NOT_READ:
-        raise AssayError(f"Assay cannot read {path.name}, which is {_NOT_READ[extension]}.")
-    if not re.search(rb"\S", data):
-        raise AssayError(f"{path.name} is empty.")
-    if data[:4] == b"PAR1" or extension == ".parquet":
-        return _read_parquet(bytes(data), path.name)
-    data, notes = files.as_utf8(data, path.name, options.get("encoding"))
-    if extension == ".arff" or is_arff(data):
-        read: Sheet | Baskets = read_arff(str(data, "utf-8"))
-    else:
-        read = read_delimited(data, extension, options, wants_columns)
-    return replace(read, notes=(*notes, *read.notes))
-
-
-def _read_parquet(data: bytes, name: str) -> Sheet:
-    try:
-        scan = pl.scan_parquet(data)
-        limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        return sheet_of(scan.collect().drop("__index_level_0__", strict=False))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise AssayError(f"{name} is damaged, or is not a Parquet file.") from error
+    if is_many(path):
+        return read_many(path, options, wants_columns)
+    return read_bytes(files.contents(path), path.name, files.extension(path), options, wants_columns)
 
 
 def _names(names: Names | None) -> tuple[str, ...]:

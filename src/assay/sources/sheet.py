@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from assay.core.errors import AssayError
 from assay.core.table import Role
+
+
+class NoRows(AssayError):
+    """A file with no data in it. Among other files it is skipped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +23,11 @@ class Grid:
     cells: pl.DataFrame
     lines: NDArray[np.int64]  # where each row starts, counting from 1
     widths: NDArray[np.int64]  # how many cells each row was written with
+
+    @classmethod
+    def of(cls, cells: pl.DataFrame) -> Self:
+        """A rectangle of strings, with a line for each row."""
+        return cls(cells, np.arange(1, cells.height + 1), np.full(cells.height, cells.width))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,62 @@
+"""Which files a folder or a pattern stands for."""
+
+import glob
+import os
+import re
+from pathlib import Path
+
+from assay.core.errors import AssayError
+from assay.core.words import counted, listing
+from assay.sources import files, limits
+
+_DATA = {".csv", ".tsv", ".tab", ".parquet", ".arff", ".json", ".jsonl", ".ndjson", ".dat", ".basket", ".baskets"}
+_DATA |= {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_MAYBE_DATA = {".txt", ".data", ""}  # where there is nothing else
+_UNSEEN = re.compile(r"\.|_[^=]*$|~\$")  # hidden files, Spark's markers and Office's locks
+_WILD = re.compile(r"[*?\[]")
+
+
+def is_many(path: Path) -> bool:
+    """Whether a path is a folder or a pattern. A file that exists is itself, whatever its name holds."""
+    return os.path.isdir(path) or (not os.path.lexists(path) and _WILD.search(str(path)) is not None)  # noqa: PTH112
+
+
+def files_of(path: Path) -> tuple[Path, list[Path], list[str]]:
+    """The folder that they share, the files in the order of their names, and notes on any that are left out."""
+    root = next(folder for folder in (path, *path.parents) if os.path.isdir(folder) or folder == folder.parent)  # noqa: PTH112
+    pattern = str(path.relative_to(root))
+    matches = [root] if root == path else [root / name for name in glob.iglob(pattern, root_dir=root, recursive=True)]  # noqa: PTH207
+    named = {match for match in matches if match.is_file() and not match.name.startswith("~$")}
+    inside = {file for match in matches if match.is_dir() for file in _under(match)}
+    loose = inside | (named if path.name.endswith("*") else set())  # a pattern such as *.log says what to read
+    data = {file for file in loose if files.extension(file) in _DATA}
+    data = data or {file for file in loose if files.extension(file) in _MAYBE_DATA}
+    if not (found := sorted(data | (named - loose) or named, key=_natural)):
+        raise AssayError(f"The folder {path} holds no data files." if root == path else f"No file matches {path}.")
+    limits.check_files(len(found), path)
+    limits.check_bytes(sum(file.stat().st_size for file in found), str(path))
+    others = sorted(file.name for file in loose.difference(found))
+    notes = [f"Left out {counted(len(others), 'other file')}: {listing(others, most=3)}."] if others else []
+    return root, found, notes
+
+
+def _under(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise AssayError(f"Cannot read {error.filename}: {str(error.strerror).lower()}.")
+
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _UNSEEN.match(name))
+        found += [file for name in names if not _UNSEEN.match(name) and (file := Path(parent, name)).is_file()]
+        limits.check_files(len(found), folder)
+    return found
+
+
+def _natural(path: Path) -> tuple[list[str | int], str]:
+    """So that part-2 comes before part-10."""
+    parts = re.split("([0-9]+)", path.as_posix())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], str(path)

@@ -1,0 +1,89 @@
+"""A Result as a source: in memory, saved as JSON, or as the roles that it leaves in a Parquet file."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, get_args
+
+import polars as pl
+
+from assay.core.errors import AssayError, unknown
+from assay.core.result import Result
+from assay.core.table import Role
+from assay.sources.frames import sheet_of
+from assay.sources.sheet import NoRows, Sheet
+
+_VERSION = 1  # of the saved result, and of the Parquet metadata
+
+
+def read_result(result: Result, table: str | None) -> Sheet:
+    """Its rows, or the further table of this name."""
+    frame = result.rows if table is None else result.tables[_known(table, result.tables)]
+    sheet = _with_roles(sheet_of(frame), result.summary.get("roles"))
+    cut = "These rows are a result that a limit cut short."
+    return sheet if result.complete else replace(sheet, notes=(cut,))
+
+
+def is_saved_result(document: Mapping[str, Any]) -> bool:
+    return document.get("format") == "assay-result"
+
+
+def read_saved_result(document: Mapping[str, Any], name: str, table: str | None) -> Sheet:
+    try:
+        if document["version"] > _VERSION:
+            raise AssayError(f"{name} was saved by a newer Assay (format {document['version']}); upgrade to read it.")
+        records, schema = document["rows"], document["schemas"]["rows"]
+        if table is not None:
+            records = document["tables"][_known(table, document["tables"])]
+            schema = dict(document["schemas"]["tables"])[table]
+        if not records:
+            raise NoRows(f"{name} is a result with no rows.")
+        frame = pl.DataFrame([_column(key, [record[key] for record in records], kind) for key, kind in schema])
+        return read_result(Result(frame, summary=dict(document["summary"]), complete=document["complete"]), None)
+    except AssayError:
+        raise
+    except (ValueError, TypeError, LookupError, OverflowError, pl.exceptions.PolarsError) as error:
+        raise AssayError(f"{name} is damaged, or is not a result that Assay saved.") from error
+
+
+def with_saved_roles(sheet: Sheet, metadata: Mapping[str, str]) -> Sheet:
+    """A Parquet file's columns with the roles that they had when Assay wrote it."""
+    try:
+        saved = json.loads(metadata["assay"])
+        return _with_roles(sheet, saved["roles"]) if saved["version"] == _VERSION else sheet
+    except (ValueError, TypeError, KeyError):
+        return sheet
+
+
+def _known(table: str, tables: Mapping[str, Any]) -> str:
+    if table not in tables:
+        raise unknown("table", table, tables)
+    return table
+
+
+def _with_roles(sheet: Sheet, roles: Any) -> Sheet:
+    def fits(role: Any, dtype: pl.DataType) -> bool:
+        needs = {"number": dtype.is_numeric(), "date": dtype.is_temporal() or dtype == pl.String}
+        return role in get_args(Role) and needs.get(role, role != "category" or not dtype.is_nested())
+
+    roles = roles if isinstance(roles, Mapping) else {}
+    kept = {name: roles[name] for name, dtype in sheet.frame.schema.items() if fits(roles.get(name), dtype)}
+    return replace(sheet, roles={**sheet.roles, **kept})
+
+
+def _column(name: str, values: list[Any], kind: Any) -> pl.Series:
+    """Values that JSON holds as text or as ticks, in the type that the result's schema gives."""
+    match kind:
+        case "Float16" | "Float32" | "Float64" | ["Decimal", *_]:
+            return pl.Series(name, [None if value is None else float(value) for value in values], pl.Float64)
+        case "Date":
+            return pl.Series(name, values, pl.String).str.to_date("%Y-%m-%d")
+        case ["Datetime", unit, zone]:
+            return pl.Series(name, values, pl.String).str.to_datetime(time_unit=unit, time_zone=zone)
+        case ["Duration", unit]:
+            return pl.Series(name, values, pl.Int64).cast(pl.Duration(unit))
+        case "Time":
+            return pl.Series(name, values, pl.Int64).cast(pl.Time)
+        case "Categorical" | ["Enum", _]:
+            return pl.Series(name, values, pl.Categorical)
+    return pl.Series(name, values, strict=False)
