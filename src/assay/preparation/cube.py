@@ -104,6 +104,8 @@ def _directions(marks: Sequence[Mark]) -> pl.Series:
 
 
 def _mark_column(cells: pl.DataFrame, axes: Sequence[Axis], marks: Sequence[Mark]) -> pl.Series:
+    if not marks:
+        return pl.repeat(None, cells.height, dtype=pl.String, eager=True).alias("mark")
     keys, marked = [axis.key for axis in axes], _codes_of(marks, axes).with_columns(_directions(marks))
     return cells.select(keys).join(marked, keys, how="left", maintain_order="left")["mark"]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from assay.core.errors import AssayError
@@ -14,6 +15,7 @@ from assay.preparation.cube_measures import ROWS, Measure, aggregated, counted_c
 
 MOST_DIMENSIONS = 10
 MOST_CELLS = 10_000_000
+_BATCH_ROWS = 500_000
 Kept = tuple[int, ...]  # the places of the dimensions that a cell is not totalled over
 
 
@@ -50,34 +52,41 @@ def cells_of(
     keys = [f"key {place}" for place in range(len(dimensions))]
     values = {measure.values.name: measure.values for measure in measures}
     rows = pl.DataFrame({key: one.keys for key, one in zip(keys, dimensions, strict=True)} | values)
-    finest = counted_cells(rows, keys, states)
-    distinct = [finest[key].unique().sort(nulls_last=True) for key in keys]
-    axes = [Axis(key, one, one.label(found)) for key, one, found in zip(keys, dimensions, distinct, strict=True)]
-    # Sorted, so that sums are merged in the same order on every run.
-    finest = in_order(finest.with_columns(_codes(finest[found.name], found) for found in distinct), axes)
-    if unmergeable := [measure.of_rows() for measure in measures if not measure.states]:
-        rows = rows.with_columns(_codes(rows[found.name], found) for found in distinct)
+    unmergeable = [measure.of_rows() for measure in measures if not measure.states]
+    source = rows if unmergeable else _finest(rows, keys, states)  # the less there is to encode, the quicker
+    encoded = [_encoded(source[key]) for key in keys]
+    source = source.with_columns(codes for codes, _ in encoded)
+    axes = [Axis(key, one, one.label(found)) for key, one, (_, found) in zip(keys, dimensions, encoded, strict=True)]
     coarser = _merge_plan(sets, axes)
 
     def upwards(kept: Kept, cells: pl.DataFrame) -> Iterator[tuple[Kept, pl.DataFrame]]:
-        if unmergeable:
-            on = [axes[place] for place in kept]
-            found = in_order(aggregated(rows, [axis.key for axis in on], unmergeable), on)
-            yield kept, cells.with_columns(found[:, len(on) :])
-        else:
-            yield kept, cells
+        if unmergeable:  # in the same order, which is that of each cell's first row
+            found = aggregated(source, [keys[place] for place in kept], unmergeable)
+            cells = cells.with_columns(found[:, len(kept) :])
+        yield kept, cells
         for above in coarser[kept]:
-            on = [axes[place] for place in above]
-            yield from upwards(above, in_order(merged_cells(cells, [axis.key for axis in on], states), on))
+            yield from upwards(above, merged_cells(cells, [keys[place] for place in above], states))
 
-    return axes, upwards(sets[0], finest)
+    return axes, upwards(sets[0], _finest(source, keys, states) if unmergeable else source)
 
 
-def _codes(keys: pl.Series, distinct: pl.Series) -> pl.Series:
-    present = distinct.drop_nulls()
-    if keys.dtype == pl.String:
-        return keys.cast(pl.Enum(present)).to_physical().cast(pl.UInt32).fill_null(len(present))
-    return keys.replace_strict(present, range(len(present)), default=len(present), return_dtype=pl.UInt32)
+def _finest(rows: pl.DataFrame, keys: Sequence[str], states: Sequence[str]) -> pl.DataFrame:
+    """The finest cells. Batches save time and memory, unless they hold nearly as many cells as rows."""
+    if rows.height > 4 * _BATCH_ROWS:
+        first, *others = rows.iter_slices(_BATCH_ROWS)
+        if (cells := counted_cells(first, keys, states)).height < _BATCH_ROWS / 10:
+            return merged_cells(pl.concat([cells, *(counted_cells(one, keys, states) for one in others)]), keys, states)
+    return counted_cells(rows, keys, states)
+
+
+def _encoded(keys: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Each key's code, and the distinct keys in the order of their codes. Text is hashed only once."""
+    firsts = keys.to_frame().with_row_index().select(pl.first("index").over(keys.name)).to_series().to_numpy()
+    places = np.flatnonzero(firsts == np.arange(len(keys)))
+    places = places[keys.gather(places).arg_sort(nulls_last=True).to_numpy()]
+    codes = np.empty(len(keys), np.uint32)
+    codes[places] = np.arange(len(places))
+    return pl.Series(keys.name, codes[firsts]), keys.gather(places)
 
 
 def _merge_plan(sets: Sequence[Kept], axes: Sequence[Axis]) -> dict[Kept, list[Kept]]:
@@ -90,13 +99,11 @@ def _merge_plan(sets: Sequence[Kept], axes: Sequence[Axis]) -> dict[Kept, list[K
     return plan
 
 
-def in_order(cells: pl.DataFrame, axes: Sequence[Axis]) -> pl.DataFrame:
+def _in_order(cells: pl.LazyFrame, axes: Sequence[Axis]) -> pl.LazyFrame:
     """Cells by rising codes, so that a subtotal follows what it totals."""
     packed, span = pl.lit(0, pl.Int64), 1
     for axis in axes:
         packed, span = packed * (axis.total + 1) + pl.col(axis.key), span * (axis.total + 1)
-    if not axes:
-        return cells
     return cells.sort(packed if span < 2**63 else [axis.key for axis in axes])  # one key sorts far quicker
 
 
@@ -105,7 +112,7 @@ def gathered(
 ) -> tuple[pl.DataFrame, int]:
     """All cells with enough rows, each with the place of its grouping set, and how many had too few."""
     places = {kept: place for place, kept in enumerate(sets)}
-    parts: list[pl.DataFrame] = []
+    parts: list[pl.LazyFrame] = []
     small = size = 0
     with progress("Adding up subtotals") as advance:
         for kept, cells in cuboids:
@@ -116,11 +123,7 @@ def gathered(
                     f"The cube has over {MOST_CELLS:,} cells, which is the limit;"
                     " use fewer or coarser dimensions, --min-count or --subtotals nested."
                 )
-            codes = [
-                pl.col(axis.key) if place in kept else pl.lit(axis.total, pl.UInt32).alias(axis.key)
-                for place, axis in enumerate(axes)
-            ]
-            rest = pl.exclude([axis.key for axis in axes])
-            parts.append(large.select(*codes, rest, set=pl.lit(places[kept], pl.UInt16)))
+            totals = (pl.lit(axis.total, pl.UInt32).alias(axis.key) for at, axis in enumerate(axes) if at not in kept)
+            parts.append(large.lazy().with_columns(*totals, set=pl.lit(places[kept], pl.UInt16)))
             advance(len(parts) / len(sets))
-    return in_order(pl.concat(parts, rechunk=True), axes), small
+    return _in_order(pl.concat(parts, how="diagonal"), axes).collect(engine="in-memory"), small

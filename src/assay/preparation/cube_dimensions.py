@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import cast
 
 import polars as pl
 
@@ -116,8 +117,17 @@ def _of_dates(column: pl.Series, level: str) -> Dimension:
     ladder = [f"{name}:{step}" for step in steps]
     if level == "day":  # which lies in a week too
         ladder.insert(2, f"{name}:week")
-    values = keys(column if level == "hour" else column.dt.date())
+    values = keys(column) if level == "hour" else _by_calendar(column.dt.date(), keys)
     return Dimension(f"{name}:{level}", values, label, tuple(ladder), note if len(possible) > 1 else "")
+
+
+def _by_calendar(days: pl.Series, keys: Labeller) -> pl.Series:
+    """Working out each day of the span once, and looking the rows up, is several times quicker."""
+    numbers = days.to_physical()
+    first, last = cast(int | None, numbers.min()), cast(int, numbers.max())
+    if first is None or last - first > len(days):
+        return keys(days)
+    return keys(pl.int_range(first, last + 1, dtype=pl.Int32, eager=True).cast(pl.Date)).gather(numbers - first)
 
 
 def _telling_level(dates: pl.Series) -> str:

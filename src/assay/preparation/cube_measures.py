@@ -82,7 +82,7 @@ def measure_of(table: Table, text: str) -> Measure:
     if not (numeric or ordered or statistic in ("count", "distinct")):
         if table.roles[name] == "date" and statistic in ("min", "max"):
             raise AssayError(f"The dates in {name} were left as text; add --date-order dmy or mdy.")
-        example = f"{name}={column.drop_nulls().first()}"
+        example = f"{name}={as_text(column).drop_nulls().first()!s}"
         raise AssayError(
             f"{name} holds no numbers, so it has no {statistic}; try {example!r:.80} for a share, or '{name}:distinct'."
         )
@@ -129,5 +129,7 @@ def merged_cells(cells: pl.DataFrame, keys: Sequence[str], states: Iterable[str]
 
 
 def aggregated(frame: pl.DataFrame, keys: Sequence[str], aggregates: Sequence[pl.Expr]) -> pl.DataFrame:
-    query = frame.lazy().group_by(keys).agg(aggregates) if keys else frame.lazy().select(aggregates)
-    return query.collect(engine="in-memory")  # the streaming engine adds floats in an order that varies
+    """Cells come in the order of their first rows, so that the next merge adds floats alike on every run."""
+    lazy = frame.lazy()
+    query = lazy.group_by(keys, maintain_order=True).agg(aggregates) if keys else lazy.select(aggregates)
+    return query.collect(engine="in-memory")  # the streaming engine adds in an order that varies

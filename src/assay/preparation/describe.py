@@ -19,7 +19,7 @@ from assay.preparation.induction_rules import Contrast, Tests
 from assay.sources.sheet import distinct_names
 
 MOST_CLASSES = 100
-_RULES = {
+_RULES: dict[str, Any] = {
     "class": pl.String,
     "kind": pl.String,
     "text": pl.String,

@@ -1,4 +1,4 @@
-"""Attribute-oriented induction (Han, Cai and Cercone): generalise each column, then merge the rows that become alike."""
+"""Attribute-oriented induction (Han, Cai and Cercone): generalise each column, then merge like rows."""
 
 import math
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ Counts = NDArray[np.float64]
 _FINE_BINS = 32
 _CHANCE_SCORE = 2.5  # bins whose classes differ by less than this normal score are merged
 _MOST_ATTRIBUTES = 40
-_MOST_TUPLES = 40  # in the generalised relation that is shown
+_MOST_SHOWN, _MOST_TUPLES = 6, 40  # attributes tried for, and tuples in, the generalised relation that is shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +117,8 @@ def _binned(column: pl.Series, classes: Codes, most: int) -> Attribute:
 
 def _crossed(codes: Codes, classes: Codes, size: int) -> Counts:
     width = int(classes.max()) + 1
-    return np.bincount(codes.astype(np.intp) * width + classes, minlength=size * width).reshape(-1, width) * 1.0
+    counts = np.bincount(codes.astype(np.intp) * width + classes, minlength=size * width)
+    return counts.reshape(-1, width).astype(np.float64)
 
 
 def _spread(counts: Counts) -> float:
@@ -146,10 +147,9 @@ def _relevance(codes: Codes, classes: Codes) -> float:
 
 
 def shown_relation(attributes: Sequence[Attribute], classes: Codes) -> Relation:
-    """The relation over as many of the most relevant attributes as leave it short enough to read."""
+    """The relation over those of the most relevant attributes that leave it short enough to read."""
     relation = Relation.of(attributes[:1], classes)
-    for size in range(2, len(attributes) + 1):
-        if len((wider := Relation.of(attributes[:size], classes)).counts) > _MOST_TUPLES:
-            break
-        relation = wider
+    for one in attributes[1:_MOST_SHOWN]:
+        wider = Relation.of([*relation.attributes, one], classes)
+        relation = wider if len(wider.counts) <= _MOST_TUPLES else relation
     return relation

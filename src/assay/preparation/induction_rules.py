@@ -22,6 +22,9 @@ _LEAST_ODDS = 2.0  # how many times better the odds of the class must be under a
 _LEAST_GAIN = 1.05  # the factor by which a test must raise a rule's quality
 _REACH = 0.4  # how much a discriminant rule's t-weight counts beside its d-weight, as an exponent
 _MOST_VALUES = 4  # that a test may list
+_CUT_CHOICES = 32  # bins were cut where the classes differ, so a bound was picked from more than are left
+_WORDY = 0.98  # what a test's quality is multiplied by for each further value or bound, so that plain ones win ties
+_ABOUT_GAPS = 0.9  # and for a test of whether a value is missing, which says less than the value would
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class Contrast:
                 break
             rules.append(rule)
             left = Contrast(self.relation, left.own * ~self.passing(rule), self.others, self.max_size)
-        return rules
+        return sorted(rules, key=lambda rule: -self.weights(rule)[0])
 
     def _quality(self, quality: Quality, tests: Tests) -> float:
         hits, rows = self.weights(tests)
@@ -133,11 +136,11 @@ class Contrast:
         cost = math.log(len(self.relation.attributes) * (int(self.relation.classes.max()) + 1) / ALPHA)
         for attribute in attributes:
             codes, levels = self.relation.codes[attribute][inside], self.relation.attributes[attribute].levels
-            hits = np.bincount(codes, own, levels.size + 2)
+            hits = np.bincount(codes, own, levels.size + 2).astype(np.float64)
             rows = hits + np.bincount(codes, others, levels.size + 2)
-            sets, costs = _value_sets(levels, hits, rows)
+            sets, costs, plainness = _value_sets(levels, hits, rows)
             hits, rows = sets @ hits, sets @ rows
-            scores = quality(hits, np.maximum(rows, 1))
+            scores = quality(hits, np.maximum(rows, 1)) * plainness
             for place in np.argsort(-scores.round(12), kind="stable"):
                 if scores[place] <= needed:
                     break
@@ -147,26 +150,26 @@ class Contrast:
         return best
 
 
-def _value_sets(levels: Levels, hits: Counts, rows: Counts) -> tuple[Mask, list[float]]:
-    """The sets of codes worth testing, and for each the logarithm of how many like it could have been chosen."""
+def _value_sets(levels: Levels, hits: Counts, rows: Counts) -> tuple[Mask, Counts, Counts]:
+    """The sets of codes worth testing; for each, the log of how many like it there are, and how plain it is to read."""
     size = levels.size
-    found: list[tuple[Sequence[int], float]] = [([size], 0.0)] if rows[size] else []
+    found: list[tuple[Sequence[int], float, float]] = [([size], 0.0, _ABOUT_GAPS)] if rows[size] else []
     if rows[size] and size and levels.exhaustive:
-        found.append((range(size), 0.0))
+        found.append((range(size), 0.0, _ABOUT_GAPS))
     if levels.ordered:
         runs = [range(low, low + length) for length in range(1, size) for low in range(size - length + 1)]
-        # Bins were placed where the classes differ, which is a choice too.
-        found += [(run, math.log(len(runs) * (1 if levels.values else 16))) for run in runs]
+        choices = len(runs) * (1 if levels.values else _CUT_CHOICES)
+        found += [(run, math.log(choices), _WORDY if run[0] > 0 and run[-1] < size - 1 else 1) for run in runs]
     else:
         best_first = [code for code in np.argsort(-hits[:size] / (rows[:size] + 1), kind="stable") if hits[code]]
-        found += [([code], math.log(size)) for code in best_first]
+        found += [([code], math.log(size), 1) for code in best_first]
         for count in range(2, min(len(best_first), size - 1) + 1):
-            if count <= _MOST_VALUES or (levels.exhaustive and size - count <= _MOST_VALUES):
-                found.append((best_first[:count], log_choose(size, count)))
+            if (listed := min(count, size - count) if levels.exhaustive else count) <= _MOST_VALUES:
+                found.append((best_first[:count], log_choose(size, count), _WORDY ** (listed - 1)))
     sets = np.zeros((len(found), size + 2), bool)
-    for line, (codes, _) in zip(sets, found, strict=True):
+    for line, (codes, _, _) in zip(sets, found, strict=True):
         line[list(codes)] = True
-    return sets, [cost for _, cost in found]
+    return sets, np.array([cost for _, cost, _ in found]), np.array([plainness for _, _, plainness in found])
 
 
 def _beyond_chance(hits: float, rows: float, all_hits: float, all_rows: float, cost: float) -> bool:

@@ -21,7 +21,7 @@ ARROWS = {"high": "▲", "low": "▼", None: ""}
 _SCREEN, _PAGE = (60, 24), (400, 60)  # lines and columns
 _LONGEST_LABEL = 60
 _SHADES = 6
-_ROWS = {"name": "rows", "title": "Rows", "share": False}
+_ROWS: dict[str, Any] = {"name": "rows", "title": "Rows", "share": False}
 _BOLD, _FAINT, _MARKED = "1", "2", "1;33"
 
 Key = tuple[tuple[bool, Any], ...]  # for each of some dimensions, whether it is totalled over, and else its value
