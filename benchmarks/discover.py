@@ -7,6 +7,7 @@ pysubgroup needs NumPy 1, so the peers run in an interpreter of their own: `pip 
 
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ import polars as pl
 from timing import best_of, markdown_table, peak_megabytes
 
 import assay
+from assay.preparation.screening import screen
+from assay.preparation.units import find_units
 
 PYSUBGROUP = """
 import sys, time, pandas as pd, pysubgroup as ps
@@ -97,6 +100,33 @@ def growth():
     print(markdown_table(["input", "100,000 rows, s", "MB", "1,000,000 rows, s", "MB"], rows))
 
 
+def wide():
+    """A million rows of 50 columns, and what share of the time goes to screening rather than to search."""
+    frame, rows = table(1_000_000, 50), []
+    with tempfile.TemporaryDirectory() as folder:
+        frame.write_csv(path := Path(folder) / "wide.csv")
+        reading, _ = best_of(lambda: pl.read_csv(path), 3)
+    for target in ("y", None):
+
+        def run(target=target):
+            return assay.discover(frame, target=target)
+
+        def screening(target=target):
+            table = assay.read(frame)
+            return screen(table, target, find_units(table, target))
+
+        run()
+        seconds, memory = best_of(run, 3)[0], peak_megabytes(run) / frame.estimated_size("mb")
+        share = best_of(screening, 3)[0] / seconds
+        rows.append(
+            (target or "none", f"{seconds:.2f}", f"{seconds / reading:.1f}x", f"{1 + memory:.1f}x", f"{share:.0%}")
+        )
+    print(
+        "\n" + markdown_table(["target", "s", "of Polars reading the CSV", "of the frame's memory", "screening"], rows)
+    )
+
+
 if __name__ == "__main__":
     beside_peers(Path(sys.argv[1]), sys.argv[2])
     growth()
+    wide()

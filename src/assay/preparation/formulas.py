@@ -39,13 +39,13 @@ def _relations(
     values: NDArray[np.float64], names: Sequence[str], error: float, most: int
 ) -> Iterator[tuple[dict[str, float], float, bool]]:
     """Weights under which some columns add up to a constant; the constant; and whether they do so exactly."""
-    known = np.isfinite(values)
+    known = np.abs(values) < 1e150  # larger ones cannot be squared
     rows, columns = np.ones(len(values), np.bool_), list[int]()
     for column in np.argsort(-known.sum(0), kind="stable")[:_MOST_COLUMNS].tolist():
         if (rows & known[:, column]).sum() >= max(_FEWEST_ROWS, 3 * len(columns), len(values) / 5):
             rows &= known[:, column]
             columns.append(column)
-    columns = sorted(column for column in columns if 0 < values[rows, column].std() < 1e150)
+    columns = sorted(column for column in columns if values[rows, column].std() > 0)
     if len(columns) < 2:
         return
     data = values[rows][:, columns]
