@@ -1,6 +1,6 @@
 """Sets of items, encoded for kernels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,10 +10,44 @@ import polars as pl
 from numpy.typing import NDArray
 
 from assay.core.condition import ITEMS, Has, Test
+from assay.core.errors import unknown
 from assay.core.table import Table
 from assay.core.words import counted
 
 _PADDING = " \t\r\n\0\x1a\u200b\ufeff"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Lines:
+    """The rows that baskets were made of. Their cells get types only when, and only where, they are asked for."""
+
+    cells: pl.DataFrame
+    typed: Callable[[pl.DataFrame], Table]
+    spare: tuple[str, ...]  # the columns that make no items, and that the user did not leave out
+    places: NDArray[np.integer]  # the row of `cells` of each line
+    baskets: NDArray[np.integer]  # the basket of each line
+    entries: NDArray[np.integer] | None = None  # in order lines, the row of `items` of each line
+    items: pl.DataFrame | None = None  # each `name`, and its `code` as it was written
+    quantity: str | None = None
+
+    def table(self, names: Sequence[str], lines: NDArray[np.integer] | None = None) -> Table:
+        """These columns, of all the lines or of some."""
+        if strangers := [name for name in names if name not in self.cells.columns]:
+            raise unknown("column", strangers[0], self.cells.columns)
+        places = self.places if lines is None else self.places[lines]
+        return self.typed(pl.DataFrame([self.cells[name].gather(places) for name in dict.fromkeys(names)]))
+
+    @cached_property
+    def firsts(self) -> NDArray[np.intp]:
+        """The first line of each basket. Baskets are numbered in the order in which they begin."""
+        return np.flatnonzero(np.diff(np.maximum.accumulate(self.baskets), prepend=-1))
+
+    def taking(self, wanted: NDArray[np.bool_]) -> Self:
+        kept = wanted[self.baskets]
+        entries = None if self.entries is None else self.entries[kept]
+        return replace(
+            self, places=self.places[kept], baskets=(wanted.cumsum() - 1)[self.baskets[kept]], entries=entries
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +65,7 @@ class Baskets:
     notes: tuple[str, ...] = ()
     keys: pl.Series | None = None  # each basket's identifier, when they came from order lines
     tests: Mapping[str, Test] | None = None  # what each item means, when each basket is a row of a table
+    lines: Lines | None = None
 
     @classmethod
     def of(cls, table: Table, **options: Any) -> "Baskets":
@@ -110,7 +145,14 @@ class Baskets:
         kept = wanted[self.rows]
         taken = self.from_pairs((wanted.cumsum() - 1)[self.rows[kept]], self.codes[kept], self.items, int(wanted.sum()))
         keys = None if self.keys is None else self.keys.filter(wanted)
-        return replace(taken, notes=self.notes, keys=keys, tests=self.tests)
+        lines = None if self.lines is None else self.lines.taking(wanted)
+        return replace(taken, notes=self.notes, keys=keys, tests=self.tests, lines=lines)
+
+    def codes_of(self, names: pl.Series) -> NDArray[np.int64]:
+        """The code of each name, or -1 if no basket holds it."""
+        coded = pl.DataFrame({"name": self.items, "code": np.arange(len(self.items))})
+        joined = names.cast(pl.String).to_frame("name").join(coded, on="name", how="left", maintain_order="left")
+        return joined["code"].fill_null(-1).to_numpy()
 
     def noting(self, *notes: str) -> Self:
         """The same baskets with further notes."""

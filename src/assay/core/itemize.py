@@ -4,16 +4,17 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from assay.core.baskets import Baskets, numbered, trimmed
+from assay.core.baskets import Baskets, Lines, numbered, trimmed
 from assay.core.condition import Between, Missing, OneOf, Test, Value, spelled
 from assay.core.errors import AssayError, unknown
 from assay.core.levels import Levels
-from assay.core.table import Table
+from assay.core.table import Role, Table
 from assay.core.words import counted, exact, listing
 
 BINS = 4
@@ -38,15 +39,17 @@ def baskets_of(
     quantity: str | None = None,
     without: Sequence[str] = (),
     bins: int = BINS,
+    context: Sequence[str] = (),
 ) -> Baskets:
     """With `basket` and `item`, the baskets of order lines. Otherwise one basket a row, whose items are the names of
-    its flags and `column=value` for its other columns, with numbers in about `bins` bins.
+    its flags and `column=value` for its other columns, with numbers in about `bins` bins. The columns of `context`
+    describe the baskets, and make no items.
     """
     if basket is not None and item is not None:
         return _of_order_lines(table, basket, item, label, quantity, without)
     if any(name is not None for name in (basket, item, label, quantity)):
         raise AssayError("Order lines need both --basket and --item: the columns that name the basket and the item.")
-    return dropping(_of_rows(table, bins), without)
+    return dropping(_of_rows(table, bins, context), without)
 
 
 def dropping(baskets: Baskets, without: Sequence[str], codes: pl.Series | None = None) -> Baskets:
@@ -141,14 +144,27 @@ def _of_order_lines(
         raise AssayError(f"No line has a {basket} and a {item}{f', with {quantity} over zero' if quantity else ''}.")
     rows, keys = numbered(keys.filter(kept))
     codes = codes.filter(kept)
+    lines = _lines_of(table, (basket, item, label, quantity), kept.arg_true().to_numpy(), rows)
     if label is None and len(keys) == len(codes) and (mark := _list_mark(codes)):
         notes.append(f"Each {basket} has one line, so {item} was split into items at {mark!r}.")
         lists = codes.str.strip_chars("[]{}").str.split(mark).list.eval(pl.element().str.strip_chars(" '\""))
-        return dropping(replace(Baskets.from_lists(lists), notes=tuple(notes), keys=keys), without)
+        return dropping(replace(Baskets.from_lists(lists), notes=tuple(notes), keys=keys, lines=lines), without)
     entries, codes = numbered(codes)
     names = codes if label is None else _labels(entries, codes, trimmed(_plain(table, label).filter(kept)))
-    baskets = replace(Baskets.from_pairs(rows, entries, names, len(keys)), notes=tuple(notes), keys=keys)
+    lines = replace(lines, entries=entries, items=pl.DataFrame({"name": names, "code": codes}), quantity=quantity)
+    baskets = replace(Baskets.from_pairs(rows, entries, names, len(keys)), notes=tuple(notes), keys=keys, lines=lines)
     return dropping(baskets, without, baskets.items.replace_strict(names, codes))
+
+
+def _lines_of(
+    table: Table, used: Sequence[str | None], places: NDArray[np.integer], baskets: NDArray[np.integer]
+) -> Lines:
+    spare = tuple(name for name in table.roles if name not in used)
+    return Lines(table.frame, partial(_with_roles, table.roles), spare, places, baskets)
+
+
+def _with_roles(roles: dict[str, Role], frame: pl.DataFrame) -> Table:
+    return Table(frame, {name: roles[name] for name in frame.columns})
 
 
 def _list_mark(cells: pl.Series) -> str | None:
@@ -173,11 +189,12 @@ def _labels(entries: NDArray[np.int64], codes: pl.Series, labels: pl.Series) -> 
     return names
 
 
-def _of_rows(table: Table, bins: int) -> Baskets:
+def _of_rows(whole: Table, bins: int, context: Sequence[str]) -> Baskets:
+    table = replace(whole, roles={name: role for name, role in whole.roles.items() if name not in context})
     usable = table.having("category", "number")
     left_out = [f"{name} ({_LEFT_OUT[role]})" for name, role in table.roles.items() if role in _LEFT_OUT]
     if not usable:
-        raise AssayError(f"No column can give items: the table has only {listing(left_out, most=4)}.")
+        raise AssayError(f"No column can give items: the table has only {listing([*left_out, *context], most=4)}.")
     flags = flag_columns(table)
     if len(flags) < max(_MOSTLY * len(usable), 2):  # in an ordinary table both values count, unless one is a blank
         marks = {name: present for name, present in flags.items() if table.frame[name].has_nulls()}
@@ -197,7 +214,8 @@ def _of_rows(table: Table, bins: int) -> Baskets:
     entries = np.repeat(np.arange(len(holders)), [len(rows) for rows in holders])
     baskets = Baskets.from_pairs(np.concatenate([np.empty(0, np.intp), *holders]), entries, list(tests), len(table))
     notes = [f"Left out of the items: {listing(left_out, most=6)}."] if left_out else []
-    return replace(baskets, notes=(*table.notes, *notes), tests=tests)
+    every = np.arange(len(table))
+    return replace(baskets, notes=(*table.notes, *notes), tests=tests, lines=_lines_of(whole, usable, every, every))
 
 
 def _flag_items(column: pl.Series, present: tuple[Value, ...]) -> Iterator[Item]:

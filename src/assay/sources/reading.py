@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike, fsdecode
 from pathlib import Path
 from typing import Any
@@ -141,7 +142,7 @@ def _order_lines(data: Sheet | Table, options: Reading) -> Baskets:
     for name in named.values():
         if name not in names:
             raise unknown("column", name, names)
-    _chosen(names, options, list(named.values()))
+    spare = tuple(name for name in _chosen(names, options, list(named.values())) if name not in named.values())
     codes = [name for key, name in named.items() if key != "quantity"]
     used = {*(parsed(where, names).meta.root_names() if where is not None else ()), *(options.get("roles") or ())}
     used = set(known_names(sorted(used), names, "column")) | (set(named.values()) - set(codes))
@@ -156,10 +157,21 @@ def _order_lines(data: Sheet | Table, options: Reading) -> Baskets:
     if where is not None:
         check_dates(table, where)
         typed = [*table.frame, *(column for column in frame if column.name not in used)]
-        frame = frame.filter(rows_where(pl.DataFrame(typed), where))
-        notes = (*notes, _kept_note(len(frame), len(data.frame), "line", where))
+        met = rows_where(pl.DataFrame(typed), where)
+        notes = (*notes, _kept_note(int(met.sum()), len(frame), "line", where))
+        frame, data = frame.filter(met), replace(data, frame=data.frame.filter(met))
     lines = Table(frame, dict.fromkeys(frame.columns, "id"), notes)
-    return Baskets.of(lines, **named, without=_names(options.get("without")))
+    baskets = Baskets.of(lines, **named, without=_names(options.get("without")))
+    assert baskets.lines is not None
+    typing = partial(_typed_cells, data, options)
+    return replace(baskets, lines=replace(baskets.lines, cells=data.frame, typed=typing, spare=spare))
+
+
+def _typed_cells(data: Sheet | Table, options: Reading, cells: pl.DataFrame) -> Table:
+    """Some columns and rows of a source, typed as the options ask."""
+    told = {name: role for name, role in (options.get("roles") or {}).items() if name in cells.columns}
+    roles = {name: data.roles[name] for name in cells.columns if name in data.roles}
+    return _typed(replace(data, frame=cells, roles=roles, notes=()), {**options, "roles": told})
 
 
 def _listed(table: Table) -> Baskets | None:
