@@ -88,6 +88,8 @@ def test_every_step_says_what_it_did():
     words = ["placeholders", "spellings", "Derived", "Rolled", "Clipped", "Marked", "Filled", "Smoothed", "Discretised"]
     places = [notes.index(word) for word in [*words, "Normalised", "Ranked", "principal"]]
     assert places == sorted(places)
+    gapped = assay.prepare({"x": [1.5, None], "y": [None, 2.5]}, fill="mean", target="y")
+    assert any(note.startswith("--fill left the gaps in y;") for note in gapped.notes)
     assert "--fill changed no value." in assay.prepare({"x": [1.5, 2]}, fill="mean").notes
     assert "--normalise found nothing to change." in assay.prepare({"x": ["a", "b"]}, normalise="zscore").notes
 

@@ -119,11 +119,13 @@ def prepare(
     def part(kind: type) -> dict[str, Any]:
         return {one.name: given[one.name] for one in fields(kind) if one.name in given}
 
-    reading = cast(Shared, {"form": "table"} | {key: one for key, one in options.items() if key not in _OF_LINES})
+    reading = cast(Shared, {key: one for key, one in options.items() if key not in _OF_LINES})
     needed = [per, time] if per else [time, stratify, group, None if target in given["derive"] else target]
     table = read_source(source, reading, [name for name in needed if name])
     if not isinstance(table, Table):
-        raise AssayError("prepare works on tables, and this source was read as baskets.")
+        raise AssayError(
+            "prepare works on tables, and this source reads as baskets; if it has columns, add --form table."
+        )
     rows = replace(Rows(**part(Rows)), time=None if per else time, draw=Draw(**part(Draw)))
     if model is not None:
         result = replay_on(table, rows, model, as_of, keep or ())

@@ -61,6 +61,8 @@ def fit_and_apply(table: Table, plan: Plan) -> tuple[Model, Prepared]:
         steps = fit_stage(table, plan)
         done = _run(steps, table)
         idle = [] if steps else [f"--{flag} found nothing to change."]
+        if flag == "fill" and (gaps := [column.name for column in done.table.frame if column.has_nulls()]):
+            idle.append(f"--fill left the gaps in {listing(gaps, most=6)}; COLUMN=METHOD fills one by name.")
         table = replace(done.table, notes=(*done.table.notes, *idle))
         log += done.log
     fitted = Fitted(inputs, [step for step, _ in log], plan.target)
