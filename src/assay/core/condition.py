@@ -16,7 +16,8 @@ Dialect = Literal["polars", "duckdb", "postgresql", "sqlite"]
 ITEMS = "items"  # the list column of `Baskets.frame`
 
 
-def _literal(value: Value) -> str:
+def literal(value: Value) -> str:
+    """A value in SQL."""
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
     return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else repr(value)
@@ -46,7 +47,7 @@ class OneOf:
         return ~among if self.negated else among
 
     def sql(self, dialect: Dialect) -> str:
-        name, values = quoted_name(self.column), ", ".join(map(_literal, self.values))
+        name, values = quoted_name(self.column), ", ".join(map(literal, self.values))
         if len(self.values) == 1:
             return f"{name} {'<>' if self.negated else '='} {values}"
         return f"{name} {'NOT IN' if self.negated else 'IN'} ({values})"
@@ -112,7 +113,7 @@ class During:
     def sql(self, dialect: Dialect) -> str:
         name, kind = quoted_name(self.column), "" if dialect == "sqlite" else "DATE "  # SQLite keeps dates as text
         bounds = ((">=", self.start), ("<", self.end))
-        return " AND ".join(f"{name} {sign} {kind}{_literal(day)}" for sign, day in bounds if day is not None)
+        return " AND ".join(f"{name} {sign} {kind}{literal(day)}" for sign, day in bounds if day is not None)
 
 
 @dataclass(frozen=True)
@@ -150,7 +151,7 @@ class Has:
         return pl.col(self.column).list.contains(pl.lit(self.item))
 
     def sql(self, dialect: Dialect) -> str:
-        name, item = quoted_name(self.column), _literal(self.item)
+        name, item = quoted_name(self.column), literal(self.item)
         if dialect == "postgresql":
             return f"{item} = ANY({name})"
         if dialect == "sqlite":  # which keeps lists as JSON

@@ -38,8 +38,8 @@ class Levels:
         numbers = sample.to_numpy().astype(np.float64)
         distinct, counts = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
         single = len(distinct) <= bins and column.drop_nulls().n_unique() == len(distinct)
-        values = tuple(map(_plain, distinct.tolist())) if single else ()
-        cuts = tuple(map(_plain, _cut_points(distinct, counts, bins)))
+        values = tuple(map(plain, distinct.tolist())) if single else ()
+        cuts = tuple(map(plain, _cut_points(distinct, counts, bins)))
         return cls(column.name, values, cuts, floor=cuts[0] if cuts and cuts[0] == column.min() else None)
 
     @classmethod
@@ -90,7 +90,7 @@ class Levels:
         return OneOf(self.column, tuple(sorted(self.values[code] for code in codes)))
 
 
-def _plain(number: float) -> float:
+def plain(number: float) -> float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 

@@ -1,6 +1,7 @@
 """Features as byte codes, with round cut points between the codes of a number."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -38,7 +39,7 @@ class Bins:
         )
         return cls(features, tuple(cuts))
 
-    @property
+    @cached_property
     def sizes(self) -> NDArray[np.int64]:
         pairs = zip(self.features, self.cuts, strict=True)
         return np.array([len(feature.values) + len(cuts) + 1 for feature, cuts in pairs], np.int64)
