@@ -47,7 +47,7 @@ def _attribute(column: pl.Series, values: pl.Expr, role: str | None) -> tuple[st
     if dtype in (pl.Date, pl.Datetime) and column.dt.year().is_between(1583, 9999).all():  # Java's calendar is ours
         if dtype == pl.Date:
             return "date yyyy-MM-dd", values
-        if not (column.dt.nanosecond() % 1_000_000).any():
+        if not (column.dt.nanosecond() % 1_000_000 > 0).any():
             return _timestamps(column, values)
     if _is_nominal(column, role):
         labels = dtype.categories if isinstance(dtype, pl.Enum) else column.drop_nulls().unique().sort()
@@ -58,12 +58,12 @@ def _attribute(column: pl.Series, values: pl.Expr, role: str | None) -> tuple[st
 
 def _timestamps(column: pl.Series, values: pl.Expr) -> tuple[str, pl.Expr]:
     java, ours = "yyyy-MM-dd HH:mm:ss", "%Y-%m-%d %H:%M:%S"
-    if column.dt.nanosecond().any():
+    if (column.dt.nanosecond() > 0).any():
         java, ours = java + ".SSS", ours + "%.3f"
-    # With no zone, WEKA takes its machine's, and refuses the hour that is skipped there in spring.
-    java, ours = (
-        (java + " Z", ours + " %z") if getattr(column.dtype, "time_zone", None) else (java + " z", ours + " GMT")
-    )
+    # With no zone, WEKA takes its machine's, and refuses the night hour that is skipped there in spring.
+    skippable = (column.dt.hour() < 4) & column.dt.month().is_in([3, 4, 9, 10])
+    if (zone := getattr(column.dtype, "time_zone", None)) or skippable.any():
+        java, ours = java + " Z", ours + (" %z" if zone else " +0000")
     return f"date '{java}'", values.dt.to_string(f"'{ours}'")
 
 

@@ -22,7 +22,6 @@ _JAVA_DATES = {
     **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"},
     **{"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "m": "%M", "ss": "%S", "s": "%S", "SSS": "%3f"},
     **{"a": "%p", "EEE": "%a", "EEEE": "%A", "Z": "%z", "X": "%#z", "XX": "%#z", "XXX": "%#z", "D": "%j"},
-    "z": "GMT",  # the one named zone that is read, which our own files use for times that have none
 }
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from assay.sources.cells import Kind, Row, cells_at, column_kinds, filled, kind_of
 
@@ -57,7 +57,8 @@ def with_groups(names: Row, above: Row) -> list[str]:
     if filled(above) < 2 or above[0].endswith(":") or above[0].startswith(("#", "//")):
         return list(names)
     above = [*above, *[""] * len(names)][: len(names)]
-    groups = list(accumulate(above, lambda group, cell: cell or group))
+    group = ""
+    groups = [group := cell or group for cell in above]
     counts = Counter(names)
     split = {group for group, name in zip(groups, names, strict=True) if name and counts[name] > 1}
     return [

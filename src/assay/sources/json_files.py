@@ -41,7 +41,7 @@ def read_json(text: str, name: str, extension: str, options: Reading, wants_colu
         if len(first) > 1 and all(_holds(value, dict) for value in first):  # arrays of records, joined end to end
             records = chain.from_iterable(one if type(one) is list else [one] for one in chain(first, values))
             return _of_rows(records, options, wants_columns)
-        if len(first) > 1 or (extension in LINES and not _holds(first[0], dict)):
+        if len(first) > 1 or (extension in LINES and not (_holds(first[0], dict) or _holds(first[0], list))):
             return _of_rows(chain(first, values), options, wants_columns)
         if type(first[0]) is dict:
             return _of_object(first[0], name, options, wants_columns)
@@ -97,9 +97,10 @@ def _unpacked(records: Iterable[Any], table: str) -> Iterator[Any]:
     for record in records:
         lists = dict(_lists_in(record, (dict,))) if type(record) is dict else {}
         choices |= dict.fromkeys(map(".".join, lists))
-        for keys, members in lists.items():
-            if ".".join(keys) == table:
-                yield from (_replaced(record, keys, member) for member in members)
+        if keys := next((keys for keys in lists if ".".join(keys) == table), None):
+            yield from (_replaced(record, keys, member) for member in lists[keys])
+        else:  # it still gets a row
+            yield record | {table: None} if type(record) is dict and record.get(table) == [] else record
     if table not in choices:
         raise unknown("list of records", table, choices)
 
@@ -172,10 +173,9 @@ def _of_object(document: dict[str, Any], name: str, options: Reading, wants_colu
     key = max(
         lists, key=lambda key: (f"{table}.".startswith(f"{key}."), len(lists[key]) * (1 + _holds(lists[key], dict)))
     )
-    if table is not None and table != key and len(lists) > 1 and not table.startswith(f"{key}."):
-        if not any(type(row) is dict and table.partition(".")[0] in row for row in lists[key]):
-            raise unknown("list of records", table, lists)
     inside = None if table in (None, key) else str(table).removeprefix(f"{key}.")
+    if inside and not any(type(row) is dict and inside.partition(".")[0] in row for row in lists[key]):
+        raise unknown("list of records", str(table), lists)
     read = _of_rows(lists[key], options | {"table": inside}, wants_columns)
     others = listing((repr(other) for other in lists if other != key), "or", most=6)
     note = f"Read the records under {key!r}" + (f" alone; --table picks {others}." if others else ".")
@@ -185,18 +185,23 @@ def _of_object(document: dict[str, Any], name: str, options: Reading, wants_colu
 def _of_frame(document: dict[str, Any]) -> Sheet | None:
     """A table that is stored by columns or by key, in any of the ways that pandas has."""
     values = list(document.values())
-    if type(names := document.get("columns")) is list and _holds(rows := document.get("data"), list):
-        assert rows is not None
-        if not any(type(name) is dict for name in names):
-            index = document.get("index")
-            if type(index) is list and len(index) == len(rows) and not _are_counters(map(str, index)):
-                return _of_cells(["index", *names], ([key, *(row or ())] for key, row in zip(index, rows, strict=True)))
-            return _of_cells(names, rows)
-    if _holds(values, list) and None not in values and len(set(map(len, values))) == 1:
-        if values[0] and not all(_holds(value, dict) or _holds(value, list) for value in values):
-            return _of_cells(list(document), map(list, zip(*values, strict=True)))
-    if not all(type(value) is dict and value for value in values) or not values:
-        return None
+    names, rows, index = (document.get(key, ()) for key in ("columns", "data", "index"))
+    if type(names) is list and _holds(rows, list) and not _holds(names, dict):
+        if type(index) is list and len(index) == len(rows) and not _are_counters(map(str, index)):
+            return _of_cells(["index", *names], ([key, *(row or ())] for key, row in zip(index, rows, strict=True)))
+        return _of_cells(names, rows)
+    if type(schema := document.get("schema")) is dict and "pandas_version" in schema and _holds(rows, dict):
+        counted = _are_counters(str(row and row.get("index")) for row in rows)
+        return sheet_of_records({key: row[key] for key in row if key != "index"} if counted else row for row in rows)
+    if values and all(type(value) is list and len(value) == len(values[0]) > 0 for value in values):
+        wrapped = any(_holds(value, dict) for value in values) or all(_holds(value, list) for value in values)
+        return None if wrapped else _of_cells(list(document), map(list, zip(*values, strict=True)))
+    return _of_keyed(document) if values and all(type(value) is dict and value for value in values) else None
+
+
+def _of_keyed(document: dict[str, dict[str, Any]]) -> Sheet | None:
+    """Objects within an object: either may be the rows. Rows have numbers for keys, mixed types, or the longer side."""
+    values = list(document.values())
     inner = list(dict.fromkeys(chain.from_iterable(values)))
     numbered = all(map(_is_number, inner))
     if not numbered and (len(values) < 2 or 2 * sum(map(len, values)) <= len(inner) * min(len(values), 4)):

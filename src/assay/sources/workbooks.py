@@ -105,11 +105,12 @@ def _cells(data: bytes, sheet: str, survey: Survey, notes: list[str]) -> pl.Data
 
 def _exact(text: pl.Series, value: pl.Series, truths: Callable[[str], pl.Series]) -> pl.Series:
     """The cells with every digit of their numbers. Only a stored number has a truth value, which tells it from text."""
-    if not (value != value.round()).any():
+    huge = value.abs() >= 2**63  # or a long code
+    if not ((value != value.round()) | huge).any():
         return text
-    stored = (text.str.contains(_PLAIN) & (value.abs() < 2**53)).fill_null(False)
+    stored = (text.str.contains(_PLAIN) & (huge | (value.abs() < 2**53))).fill_null(False)
     fractions = text.filter(stored & text.str.contains(".", literal=True))
-    if len(fractions) and fractions.str.contains(DOUBTFUL).all():
+    if huge.any() or (len(fractions) and fractions.str.contains(DOUBTFUL).all()):
         stored &= truths(text.name).is_not_null()
     return beside(value.set(~stored, None), text.filter(~stored)).fill_null(text)
 

@@ -21,7 +21,8 @@ def dates_as_shown(column: pl.Series, durations: Callable[[str], pl.Series], not
     midnights = stamps.str.ends_with(" 00:00:00").all()
     if stamps.is_between(pl.lit("1899-12-30"), pl.lit("1905")).all():
         spans = durations(column.name).dt.total_milliseconds().set(~stored, None)
-        if spans.count() and (spans >= 0).all() and (spans < 60 * _DAY).any() and not (midnights and spans.all()):
+        early_days = midnights and (spans > 0).all()  # such as the 1900-01-01 that stands for no date
+        if (spans >= 0).all() and (spans < 60 * _DAY).any() and not early_days:
             return _clocks(spans).fill_null(column).alias(column.name)
     stamps = _unswapped(stamps, column.filter(~stored), notes)
     return (stamps.str.head(10) if midnights else stamps).fill_null(column)

@@ -14,6 +14,7 @@ _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):([A-Z]{1,3})(\d+)"')
 _FAR_CELL = re.compile(rb' r="([A-Z]{2,3})\d+"[^>/]*+>')  # one that is only formatted ends in />
 _UNSAVED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*+><f[^<]*+</f>(?:<v ?/>|<v>0?</v>)?</c>')
 _WIDEST = 16_384
+_HEADING_ROWS = 10  # among these, a row with cells merged sideways is a title or names groups of columns
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,9 @@ class Package:
         # fastexcel sets aside room for the whole rectangle, even if one stray cell spans it.
         if last and (rows := int(last[1])) * _WIDEST > limits.MOST_SHEET_CELLS:
             limits.check_sheet(sheet, rows, max(map(_place, set(_FAR_CELL.findall(xml))), default=25) + 1)
-        merged = [(_place(left), int(top) - 1, int(bottom) - 1) for left, top, _, bottom in _MERGE.findall(xml, end)]
-        spans = tuple(span for span in merged if span[2] > span[1])
+        merges = [(left, int(top) - 1, right, int(bottom) - 1) for left, top, right, bottom in _MERGE.findall(xml, end)]
+        heading = {top for left, top, right, _ in merges if left != right and top < _HEADING_ROWS}
+        spans = tuple((_place(left), top, bottom) for left, top, _, bottom in merges if top not in {bottom, *heading})
         return Survey(spans, xml.count(b' t="e"'), self._unsaved(xml))
 
     def _unsaved(self, xml: bytes) -> tuple[tuple[int, int], ...]:
