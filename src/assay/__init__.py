@@ -13,12 +13,18 @@ if TYPE_CHECKING:
     from assay.core.model import Model as Model
     from assay.core.result import Result as Result
     from assay.core.table import Table as Table
+    from assay.verbs.applying import explain as explain
+    from assay.verbs.applying import recheck as recheck
     from assay.verbs.data import load as load
     from assay.verbs.data import read as read
     from assay.verbs.findings import discover as discover
     from assay.verbs.frequent import itemsets as itemsets
     from assay.verbs.frequent import rules as rules
+    from assay.verbs.learning import learn as learn
+    from assay.verbs.learning import predict as predict
+    from assay.verbs.learning import to_sql as to_sql
     from assay.verbs.overview import profile as profile
+    from assay.verbs.preparing import prepare as prepare
     from assay.verbs.summaries import cube as cube
     from assay.verbs.summaries import describe as describe
 
@@ -34,11 +40,17 @@ _HOMES = {
     "cube": "verbs.summaries",
     "describe": "verbs.summaries",
     "discover": "verbs.findings",
+    "explain": "verbs.applying",
     "itemsets": "verbs.frequent",
+    "learn": "verbs.learning",
     "load": "verbs.data",
+    "predict": "verbs.learning",
+    "prepare": "verbs.preparing",
     "profile": "verbs.overview",
     "read": "verbs.data",
+    "recheck": "verbs.applying",
     "rules": "verbs.frequent",
+    "to_sql": "verbs.learning",
 }
 __all__ = list(_HOMES)
 

@@ -61,6 +61,11 @@ class Learner(ABC):
         """Leaves, conditions or terms; None for a model that is not to be read."""
         return None
 
+    @property
+    def columns(self) -> list[str]:
+        """The features that its scores depend on. New rows may lack the others."""
+        return [feature.column for feature in self.schema.features]
+
     def sql(self, dialect: Dialect, decisions: NDArray[np.float64] | None = None) -> str | None:
         """An expression that gives the same predictions, if the method has one.
 

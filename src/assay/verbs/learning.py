@@ -1,1 +1,209 @@
-"""The verbs that fit a model and use it."""
+"""The verbs that learn models, use them, and compare their methods."""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack, cast
+
+from assay.core.errors import AssayError, unknown
+from assay.core.options import ADVANCED, COLUMN, Marker, Names, Range, Shared, Source
+from assay.core.words import listing
+from assay.verbs.registry import verb
+from assay.verbs.signature import Parameter, parameters
+from assay.verbs.summaries import Hierarchy
+
+if TYPE_CHECKING:
+    from assay.core.result import Result
+    from assay.core.table import Table
+    from assay.models.training import Recipe
+    from assay.preparation.steps.plan import Plan
+
+Method = Literal[
+    "readable", "best", "tree", "rules", "associative", "one-rule", "linear", "polynomial",
+    "bayes", "knn", "svm", "neural", "forest", "boosting",
+]  # fmt: skip
+SqlDialect = Literal["postgresql", "sqlite"]
+Group = Annotated[Names, "Rows with the same value here, such as one customer's, stay in one fold.", COLUMN]
+Time = Annotated[
+    str | None, "Test each model on rows that are later by this column than those it learned from.", COLUMN
+]
+Keep = Annotated[Names, "Never set these columns aside as leaks or identifiers.", COLUMN]
+Steps = Annotated[Names, "Steps of `prepare` to fit inside the folds, such as fill=median select=5 placeholders."]
+SavedModel = Annotated[Any, "The result of `learn`, its .model, or the .json that it was saved as.", Marker.SOURCE]
+_SETTINGS = (
+    "max_depth", "min_leaf", "criterion", "pruning", "max_conditions", "min_support", "min_confidence", "taxonomy",
+    "smoothing", "neighbours", "kernel", "penalty", "degree", "hidden", "epochs", "trees", "rate", "textbook",
+)  # fmt: skip
+
+
+@verb
+def learn(
+    source: Source,
+    *,
+    target: Annotated[str | None, "The column to predict: classes or numbers.", COLUMN] = None,
+    method: Annotated[Method, "How to learn; readable and best choose among the others."] = "readable",
+    folds: Annotated[int | None, "Folds of cross-validation; 10 unless given, and 0 skips it.", Range(0, 1000)] = None,
+    split: Annotated[bool, "In place of folds: train on 50% of the rows, tune on 25% and test on 25%."] = False,
+    test: Annotated[Any, "In place of folds: test on these other rows.", Marker.SOURCE] = None,
+    group: Group = (),
+    time: Time = None,
+    keep: Keep = (),
+    costs: Annotated[
+        Mapping[Any, Any] | None, "What missing a class costs, as CLASS=5, or one mistake, as TRUE:PREDICTED=5."
+    ] = None,
+    balance: Annotated[bool, "Make a miss cost more the rarer its class is, so that all classes count alike."] = False,
+    steps: Steps = (),
+    preparation: Annotated[Any, "Refit inside the folds the steps that `prepare` saved here.", Marker.SOURCE] = None,
+    curves: Annotated[bool, "Add learning and complexity curves, which take many more fits."] = False,
+    boundary: Annotated[Names, "The two columns of numbers in which to draw the decision boundary.", COLUMN] = (),
+    save_sql: Annotated[str | PathLike[str] | None, "Save the model as an SQL expression.", Marker.OUTPUT_PATH] = None,
+    dialect: Annotated[SqlDialect, "The database that --save-sql writes for."] = "postgresql",
+    textbook: Annotated[bool, "No pruning, scaling or screening, and multiway trees: as in the books."] = False,
+    max_depth: Annotated[int | None, "tree, forest, boosting: the most tests on a path.", Range(1, 64)] = None,
+    min_leaf: Annotated[int | None, "The fewest rows in a leaf or under a rule.", Range(1), ADVANCED] = None,
+    criterion: Annotated[Literal["gini", "gain", "gain-ratio"] | None, "tree: what picks a split.", ADVANCED] = None,
+    pruning: Annotated[float | None, "tree: 0 for none; higher prunes more.", Range(0, 1e6), ADVANCED] = None,
+    max_conditions: Annotated[int | None, "The most conditions in a rule.", Range(1, 100), ADVANCED] = None,
+    min_support: Annotated[float | None, "associative: a rule's least share of rows.", Range(0, 1), ADVANCED] = None,
+    min_confidence: Annotated[float | None, "associative: a rule's least confidence.", Range(0, 1), ADVANCED] = None,
+    taxonomy: Hierarchy = None,
+    smoothing: Annotated[float | None, "bayes: the rows added to every count.", Range(0, 1e9), ADVANCED] = None,
+    neighbours: Annotated[int | None, "knn: how many past cases vote.", Range(1), ADVANCED] = None,
+    kernel: Annotated[Literal["linear", "poly", "rbf", "sigmoid"] | None, "svm: the kernel.", ADVANCED] = None,
+    penalty: Annotated[
+        float | None, "svm, neural, linear: higher gives a simpler model.", Range(0, 1e9), ADVANCED
+    ] = None,
+    degree: Annotated[int | None, "polynomial, svm: the highest power.", Range(1, 20), ADVANCED] = None,
+    hidden: Annotated[int | None, "neural: the units in the hidden layer.", Range(1, 4096), ADVANCED] = None,
+    epochs: Annotated[int | None, "neural: the most passes over the rows.", Range(1, 100_000), ADVANCED] = None,
+    trees: Annotated[int | None, "forest, boosting: how many trees.", Range(1, 10_000), ADVANCED] = None,
+    rate: Annotated[float | None, "boosting: the weight of each new tree.", Range(1e-6, 1), ADVANCED] = None,
+    **options: Unpack[Shared],
+) -> "Result":
+    """Learn a model that predicts a column, and tell how well it does on rows that it has not seen.
+
+    It classifies or regresses according to the target, takes categories, missing values and dates as they come, and
+    leaves out identifiers and leaks. Save it with --out model.json for `predict`, or see it with --out report.html.
+    """
+    arguments = dict(locals())
+    from assay.models.costs import cost_matrix
+    from assay.models.learning import Wishes, learned
+    from assay.models.task import Asked, Task
+
+    if target is None:
+        raise AssayError("learn needs --target, the column to predict.")
+    ways = [flag for flag, way in (("--folds", folds), ("--split", split or None), ("--test", test)) if way is not None]
+    if len(ways) > 1:
+        raise AssayError(f"{ways[0]} and {ways[1]} are two ways to evaluate; choose one.")
+    if folds == 1 or (folds == 0 and curves):
+        raise AssayError(f"--folds must be at least 2{' for --curves' if curves else ', or 0 to skip the evaluation'}.")
+    plan, seed = _plan(steps, preparation), options.get("seed", 0)
+    table = _table(source, options, [target, *group, time])
+    task = Task.of(table, Asked(target, group, time, keep, plan, textbook))
+    settings = {name: arguments[name] for name in _SETTINGS if arguments[name] is not None}
+    recipe = _recipe(method, settings, table, seed).suiting(task)
+    save = None if save_sql is None else _sql_saver(Path(save_sql).expanduser(), recipe, plan, [source, test])
+    wishes = Wishes(10 if folds is None else folds, split, test, curves, boundary, options)
+    result = learned(task, recipe, cost_matrix(task.outcomes, costs or {}, balance), wishes)
+    return result if save is None else save(result, dialect)
+
+
+@verb
+def predict(
+    model: SavedModel,
+    source: Source,
+    *,
+    keep: Annotated[Names, "Carry these columns beside the predictions.", COLUMN] = (),
+    probabilities: Annotated[bool, "Add the probability of every class."] = False,
+    **options: Unpack[Shared],
+) -> "Result":
+    """Give each row a prediction, its probability and the reason for it.
+
+    Columns are matched by name, and only those that the model uses must be there. --out FILE.csv saves every row.
+    """
+    from assay.models.predicting import USES, Request, model_in
+
+    saved = model_in(model)
+    if saved.kind not in USES:
+        hint = "use `prepare --replay`" if saved.kind == "preparation" else "a newer Assay may know it"
+        raise AssayError(f"A model of kind {saved.kind!r} makes no predictions; {hint}.")
+    return USES[saved.kind](saved, Request(source, options, keep, probabilities))
+
+
+def to_sql(model: SavedModel, dialect: SqlDialect = "postgresql") -> str:
+    """A tree, rule list or linear model as one SQL expression that gives the same predictions."""
+    from assay.models.predicting import model_in
+    from assay.models.predictor import Predictor
+
+    return Predictor.of(model_in(model)).sql(parameters(learn)["dialect"].checked(dialect))
+
+
+def _table(source: Any, options: Shared, needed: Sequence[str | None]) -> "Table":
+    from assay.sources.reading import read_source
+
+    return cast("Table", read_source(source, {"form": "table", **options}, [name for name in needed if name]))
+
+
+def _recipe(method: str, settings: dict[str, Any], table: "Table", seed: int) -> "Recipe":
+    from assay.models.learner import learner_of
+    from assay.models.training import Recipe
+
+    taken = learner_of(method).settings
+    if not settings.get("textbook") or "textbook" not in taken:  # it then only turns the screening off
+        settings.pop("textbook", None)
+    if strangers := [name for name in settings if name not in taken]:
+        flags = listing(parameters(learn)[name].flag for name in _SETTINGS if name in taken) or "no settings"
+        raise AssayError(f"{parameters(learn)[strangers[0]].flag} does not go with {method}, which takes {flags}.")
+    return Recipe(method, settings, seed)
+
+
+def _plan(steps: Sequence[str], preparation: Any) -> "Plan | None":
+    """The steps are options of `prepare`, and are checked as those are."""
+    if not steps and preparation is None:
+        return None
+    from assay.models.preparing import named_options, saved_options
+    from assay.preparation.steps.plan import Plan
+    from assay.verbs.preparing import prepare
+
+    known = parameters(prepare)
+    given = {} if preparation is None else saved_options(preparation)
+    given |= {name: _typed(known[name], texts) for name, texts in named_options(steps).items()}
+    return Plan(**{name: known[name].checked(value) for name, value in given.items()})
+
+
+def _typed(parameter: Parameter, texts: Sequence[str]) -> Any:
+    """An option's value, from text that was written inside another option."""
+    if parameter.kind is bool:
+        return not texts or texts[-1].casefold() not in ("false", "no", "0")
+    if not texts:
+        raise AssayError(f"{parameter.name} needs a value, as in {parameter.name}=VALUE.")
+    if parameter.kind in (tuple, dict):
+        return texts if parameter.kind is tuple else dict(text.partition("=")[::2] for text in texts)
+    try:
+        return parameter.kind(texts[-1])
+    except ValueError:
+        return texts[-1]  # for `checked` to refuse
+
+
+def _sql_saver(path: Path, recipe: "Recipe", plan: "Plan | None", inputs: list[Any]) -> Callable[..., "Result"]:
+    """Refuses what it can before the work, and gives what saves the SQL after it."""
+    from dataclasses import replace
+
+    from assay.core.files import atomic_write
+    from assay.models.learner import Learner
+    from assay.models.predictor import NO_SQL, NO_SQL_FOR_STEPS
+
+    if path.suffix.lower() != ".sql" or not path.parent.is_dir():
+        raise AssayError(f"--save-sql needs a name that ends in .sql, in a folder that exists, and not {path}.")
+    if any(isinstance(one, str | PathLike) and Path(one).expanduser().resolve() == path.resolve() for one in inputs):
+        raise AssayError(f"--save-sql {path} would overwrite the input; choose another name.")
+    if plan is not None or recipe.learner.sql is Learner.sql:
+        raise AssayError(NO_SQL_FOR_STEPS if plan else f"{NO_SQL}, and {recipe.method} makes none of them.")
+
+    def save(result: "Result", dialect: SqlDialect) -> "Result":
+        expression = to_sql(result, dialect)
+        with atomic_write(path) as file:
+            file.write(f"{expression}\n".encode())
+        return replace(result, notes=(*result.notes, f"Saved the model as an expression for {dialect} in {path}."))
+
+    return save

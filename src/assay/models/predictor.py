@@ -1,0 +1,129 @@
+"""A learner with all that it takes to use it on new rows, and the same as a Model of plain data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from assay.core.condition import Dialect
+from assay.core.errors import AssayError
+from assay.core.model import Model
+from assay.core.table import Table
+from assay.models.columns import aligned
+from assay.models.examples import Matrix, Schema
+from assay.models.learner import Learner, learner_of
+from assay.preparation.steps.inputs import Input
+from assay.report.records import described, dtype_of
+
+KIND, VERSION = "learner", 1
+NO_SQL = "Only trees, rules and linear models can be written as SQL"
+NO_SQL_FOR_STEPS = "A model with steps of preparation cannot be written as SQL; learn from the prepared table instead."
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    method: str
+    learner: Learner
+    preparation: Model | None
+    costs: Matrix | None
+    inputs: Sequence[Input]  # the columns of the source that its features or steps were fitted on
+    target: Input
+    dtype: pl.DataType  # of the target
+    identifiers: Sequence[str] = ()  # which are carried beside predictions
+    reading: Mapping[str, str] = field(default_factory=dict)  # how the source wrote dates and numbers, if it was told
+
+    @property
+    def needed(self) -> list[str]:
+        """The columns of the source that a prediction depends on."""
+        if self.preparation is None:
+            return list(self.learner.columns)
+        from assay.models.preparing import sources
+
+        return sources(self.preparation, self.learner.columns)
+
+    def aligned(self, table: Table) -> Table:
+        return aligned(table, self.inputs, self.needed)
+
+    def labels(self, places: Any) -> pl.Series:
+        """Classes by their places, in the type that the target had."""
+        return pl.Series(self.learner.schema.classes, dtype=self.dtype).gather(places)
+
+    def sql(self, dialect: Dialect) -> str:
+        if self.preparation is not None:
+            raise AssayError(NO_SQL_FOR_STEPS)
+        if (expression := self.learner.sql(dialect, self.costs)) is None:
+            raise AssayError(f"{NO_SQL}, and this model is none of them.")
+        return expression
+
+    def to_model(self) -> Model:
+        data = {
+            "method": self.method,
+            "schema": self.learner.schema.to_data(),
+            "learner": self.learner.to_data(),
+            "preparation": self.preparation and dict(vars(self.preparation)),
+            "costs": None if self.costs is None else self.costs.tolist(),
+            "inputs": [dict(vars(one)) for one in self.inputs],
+            "target": dict(vars(self.target)),
+            "dtype": described(self.dtype),
+            "identifiers": list(self.identifiers),
+            "reading": dict(self.reading),
+        }
+        return Model(KIND, VERSION, data)
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        if model.kind != KIND:
+            raise AssayError(f"This needs a model that `learn` made, and not one of kind {model.kind!r}.")
+        if model.version > VERSION:
+            raise AssayError(f"This model was saved by a newer Assay (format {model.version}); upgrade to use it.")
+        try:
+            predictor = cls._from_data(model.data)
+            predictor._check()
+        except (
+            ValueError,
+            TypeError,
+            LookupError,
+            AttributeError,
+            ArithmeticError,
+            pl.exceptions.PolarsError,
+        ) as error:
+            raise AssayError("The saved model is damaged; learn and save it again.") from error
+        return predictor
+
+    @classmethod
+    def _from_data(cls, data: Mapping[str, Any]) -> Self:
+        from assay.preparation.steps.stored import record_of
+
+        return cls(
+            data["method"],
+            learner_of(data["method"]).from_data(Schema.from_data(data["schema"]), data["learner"]),
+            None if data["preparation"] is None else Model(**data["preparation"]),
+            None if data["costs"] is None else np.array(data["costs"], np.float64),
+            [record_of(Input, one) for one in data["inputs"]],
+            record_of(Input, data["target"]),
+            dtype_of(data["dtype"]),
+            [str(name) for name in data["identifiers"]],
+            {name: str(data["reading"][name]) for name in ("date_order", "decimal") if name in data["reading"]},
+        )
+
+    def _check(self) -> None:
+        """Tries the whole way on a blank row, so that damage shows now and is not blamed on the user's data."""
+        schema, count = self.learner.schema, len(self.learner.schema.classes)
+        blank = Table(pl.DataFrame({one.name: [None] for one in self.inputs}), {i.name: i.role for i in self.inputs})
+        scores = self.learner.scores(encoded(schema, self.preparation, self.aligned(blank)))
+        sound = scores.shape == (1, count or 1) and np.isfinite(scores).all()
+        if not sound or self.labels(np.arange(count)).has_nulls():
+            raise ValueError("the scores do not fit the classes")
+        if self.costs is not None and not (self.costs.shape == (count, count) and np.isfinite(self.costs).all()):
+            raise ValueError("the costs do not fit the classes")
+
+
+def encoded(schema: Schema, preparation: Model | None, table: Table) -> Matrix:
+    """Rows in the types of the source, as the learner sees them."""
+    if preparation is not None:
+        from assay.preparation.steps.pipeline import apply
+
+        table = apply(preparation, table)
+    return schema.encode(table.frame)

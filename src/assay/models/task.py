@@ -1,0 +1,155 @@
+"""What is to be learned from a table, and the examples that some of its rows make.
+
+Whatever is fitted or chosen here sees only the rows that it is given, so a fold's test rows never shape its model.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from assay.core.errors import AssayError
+from assay.core.itemize import known_names
+from assay.core.model import Model
+from assay.core.table import Table
+from assay.core.words import counted, listing
+from assay.models.examples import Examples, Feature
+from assay.preparation.drift import find_clock, find_steps, with_stretches
+from assay.preparation.screening import Screen, screen
+from assay.preparation.units import Units, find_units
+
+if TYPE_CHECKING:
+    from assay.preparation.steps.plan import Plan
+
+Mask = NDArray[np.bool_]
+MOST_CLASSES = 254
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The options that say how to read a table for learning."""
+
+    target: str
+    group: Sequence[str] = ()
+    time: str | None = None
+    keep: Sequence[str] = ()
+    plan: "Plan | None" = None
+    textbook: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Some rows, ready for a learner."""
+
+    examples: Examples
+    preparation: Model | None
+    screened: Screen
+    notes: tuple[str, ...] = ()  # on what the preparation changed
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    table: Table  # the rows whose target is known
+    asked: Asked
+    outcomes: Examples  # with no features: the classes, each row's target, and the rows that belong together
+    moments: NDArray[np.int64] | None  # each row's place in time, if models must be tested on later rows
+    wanders: bool = False  # the target is close to its own previous value
+
+    @classmethod
+    def of(cls, table: Table, asked: Asked) -> Self:
+        target, names = asked.target, [*table.roles, *(asked.plan.derive if asked.plan else ())]
+        group, keep = known_names(asked.group, list(table.roles), "column"), known_names(asked.keep, names, "column")
+        asked = replace(asked, group=group, keep=keep)
+        if target in (*group, asked.time):
+            raise AssayError(f"The target {target!r} cannot also be the group or the clock.")
+        if nested := [name for name in group if table.column(name).dtype.is_nested()]:
+            raise AssayError(f"--group needs one value a row, and {nested[0]!r} holds lists or records.")
+        labels = (name for name in table.having("id", "text") if name in keep or (asked.textbook and name != target))
+        kept = {name: "category" for name in labels if not table.frame[name].dtype.is_nested()}
+        table = with_known_target(replace(table, roles=table.roles | kept), target)  # type: ignore[arg-type]
+        _check_target(table, target)
+
+        guesses = not asked.textbook
+        units = find_units(table, target, group) if guesses or group else Units(len(table))
+        clock = find_clock(table, asked.time, target) if guesses or asked.time else None
+        steps = find_steps(table, clock, target) if guesses else None
+        timed = with_stretches(units, table, clock, [target], least=1)
+        moments = None
+        if asked.time or (not units.columns and (steps or timed.stretches is not None)):
+            # Rows without a date count as the earliest, so they are learned from and never tested.
+            ranks = table.column(clock).rank("dense").fill_null(0) if clock else pl.Series(range(len(table)))
+            moments = ranks.to_numpy().astype(np.int64)
+        units = replace(timed, columns=units.columns, notes=units.notes)  # the clock stays a feature
+        return cls(table, asked, Examples.of(table, target, (), units), moments, bool(steps and not steps.series))
+
+    @property
+    def everything(self) -> Mask:
+        return np.ones(len(self.table), bool)
+
+    def lesson(self, rows: Mask, barred: Collection[str] = ()) -> Lesson:
+        """The examples of these rows, without the `barred` columns and whatever else their screening sets aside."""
+        outcomes = self.outcomes.taking(rows)
+        table = Table(self.table.frame.filter(rows), self.table.roles)
+        screened, preparation = self._screened(table, outcomes.units, barred), None
+        if self.asked.plan is not None:
+            from assay.models.preparing import prepared
+
+            spared = [*screened.leaks, *outcomes.units.columns, *(name for name in barred if name in table.roles)]
+            preparation, table, leaks = prepared(table, self.asked.plan, self.asked.target, spared)
+            leaks = screened.leaks | leaks
+            screened = self._screened(table, outcomes.units, [*barred, *leaks])
+            screened.leaks = leaks | screened.leaks
+        schema = replace(outcomes.schema, features=tuple(Feature.of(table, name) for name in screened.columns))
+        examples = replace(outcomes, schema=schema, x=schema.encode(table.frame))
+        return Lesson(examples, preparation, screened, table.notes)
+
+    def whole(self) -> Lesson:
+        lesson = self.lesson(self.everything)
+        if not lesson.screened.columns:
+            reasons = listing((f"{name} ({why})" for name, why in lesson.screened.left_out.items()), most=12)
+            ending = f"; these were left out, unless --keep or --roles says otherwise: {reasons}." if reasons else "."
+            raise AssayError(f"There is no column to learn {self.asked.target!r} from{ending}")
+        return lesson
+
+    def _screened(self, table: Table, units: Units, barred: Collection[str]) -> Screen:
+        """Only what is unusable or leaks is left out: a column that repeats another does a model no harm."""
+        names = [name for name in table.roles if name not in barred]
+        # As numbers, dates are screened too: that of a cancellation is the classic leak.
+        dates = [name for name in names if table.roles[name] == "date" and table.frame[name].dtype in _DATES]
+        frame = pl.DataFrame(
+            [table.frame[name].to_physical() if name in dates else table.frame[name] for name in names]
+        )
+        plain = Table(frame, {name: "number" if name in dates else table.roles[name] for name in names})
+        if self.asked.textbook:
+            aside = (self.asked.target, *units.columns)
+            return Screen([name for name in plain.having("number", "category") if name not in aside])
+        found = screen(plain, self.asked.target, units, self.asked.keep)
+        aside = (self.asked.target, *found.left_out, *found.leaks)
+        return Screen([name for name in names if name not in aside], found.left_out, found.leaks)
+
+
+_DATES = (pl.Date, pl.Datetime)
+
+
+def with_known_target(table: Table, target: str) -> Table:
+    column = table.column(target)
+    known = column.is_finite().fill_null(False) if column.dtype.is_float() else column.is_not_null()
+    if known.all():
+        return table
+    note = f"Left out {counted(int((~known).sum()), 'row')} in which {target} is missing."
+    return Table(table.frame.filter(known), table.roles, (*table.notes, note))
+
+
+def _check_target(table: Table, target: str) -> None:
+    column, role = table.column(target), table.roles[target]
+    if role not in ("number", "category"):
+        what = {"id": "identifiers", "date": "dates", "text": "free text"}[role]
+        hint = f"--roles {target}={'number' if column.dtype.is_numeric() else 'category'}"
+        raise AssayError(f"The target {target!r} holds {what}; to learn it all the same, add {hint}.")
+    if (distinct := column.n_unique()) < 2:
+        raise AssayError(f"The target {target!r} {'never varies' if distinct else 'is empty'}: nothing to learn.")
+    if role == "category" and distinct > MOST_CLASSES:
+        raise AssayError(f"The target {target!r} has {distinct:,} classes, and a model takes at most {MOST_CLASSES}.")

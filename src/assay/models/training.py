@@ -1,0 +1,75 @@
+"""Fitting a method to some rows, and trying it on others."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from assay.core.errors import AssayError
+from assay.core.table import Table
+from assay.models.examples import Examples, Matrix
+from assay.models.learner import Learner, learner_of
+from assay.models.predictor import encoded
+from assay.models.task import Mask, Task
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method with its settings."""
+
+    method: str
+    settings: Mapping[str, Any]
+    seed: int
+
+    @property
+    def learner(self) -> type[Learner]:
+        return learner_of(self.method)
+
+    def suiting(self, task: Task) -> Self:
+        """Itself, unless it cannot learn this target."""
+        if not task.outcomes.schema.classes and not self.learner.regresses:
+            target = task.asked.target
+            raise AssayError(
+                f"{self.method} predicts classes, and {target!r} holds numbers; "
+                f"if these are classes, add --roles {target}=category."
+            )
+        return self
+
+    def variants(self) -> list[Self]:
+        """Itself at each value of the setting that makes it flexible, from simple to flexible."""
+        if self.learner.complexity is None:
+            return []
+        name, values = self.learner.complexity
+        return [replace(self, settings={**self.settings, name: value}) for value in values]
+
+    def fit(self, examples: Examples) -> Learner:
+        return self.learner.fit(examples, self.seed, **self.settings)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    train: Mask
+    test: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """What a model that was fitted to a fold's training rows gave."""
+
+    scores: Matrix  # for the test rows
+    recalled: Matrix | None  # for the training rows, if they were asked for
+    size: int | None
+
+
+def attempts(
+    task: Task, recipes: Sequence[Recipe], fold: Fold, barred: Collection[str], recall: bool = False
+) -> list[Attempt]:
+    """Each recipe on one fold, which is screened and prepared once for all of them."""
+    lesson = task.lesson(fold.train, barred)
+    examples = lesson.examples
+    unseen = Table(task.table.frame.filter(fold.test), task.table.roles)
+    x = encoded(examples.schema, lesson.preparation, unseen)
+
+    def attempt(learner: Learner) -> Attempt:
+        return Attempt(learner.scores(x), learner.scores(examples.x) if recall else None, learner.size)
+
+    return [attempt(recipe.fit(examples)) for recipe in recipes]
