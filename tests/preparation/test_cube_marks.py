@@ -94,6 +94,17 @@ def test_more_rows_of_losses_make_a_sum_low():
     assert marks(frame, "x")["a", "b", "mark", "of"].rows() == [("a0", "b3", "low", "rows")]
 
 
+def test_the_lines_of_an_order_count_as_one_chance():
+    alarms = {"order_id": 0, "nothing": 0}
+    for seed in range(15):
+        orders = made(seed, 500, (4, 3)).with_row_index("order_id")
+        lines = orders[np.repeat(np.arange(500), np.random.default_rng(seed).integers(1, 20, 500))]
+        for known in alarms:
+            result = assay.cube(lines, by=["a", "b"], measure="x", ignore=[] if known == "order_id" else "order_id")
+            alarms[known] += len(result.tables["marks"]) > 0
+    assert alarms["order_id"] <= 1 < 10 < alarms["nothing"]
+
+
 def test_cells_that_cannot_occur_are_no_surprise():
     frame = made(4, 2000, (8,)).with_columns(b=pl.col("a") < "a4")
     assert marks(frame).is_empty()

@@ -10,9 +10,10 @@ from assay.core.errors import AssayError
 from assay.core.result import Result
 from assay.core.table import Table, col
 from assay.core.words import amount, counted, listing, percent
+from assay.preparation.cube_bunches import bunchings
 from assay.preparation.cube_cells import MOST_CELLS, MOST_DIMENSIONS, Axis, Kept, cells_of, gathered, grouping_sets
 from assay.preparation.cube_dimensions import Dimension
-from assay.preparation.cube_marks import MOST_JUDGED, Mark, can_mark, marks_in, states_to_mark
+from assay.preparation.cube_marks import MOST_AXES, MOST_JUDGED, Jury, Mark, can_mark, states_to_mark
 from assay.preparation.cube_measures import ROWS, Measure
 from assay.sources.sheet import distinct_names
 
@@ -37,15 +38,16 @@ def cube_of(
     sets = grouping_sets(dimensions, subtotals)
     axes, cuboids = cells_of(dimensions, measures, list(dict.fromkeys(states)), sets)
     small: dict[Kept, pl.DataFrame] = {}
+    most_kept = MOST_AXES + sum(any(map(one.within, dimensions)) for one in dimensions)
 
     def keeping_small() -> Iterator[tuple[Kept, pl.DataFrame]]:
         for kept, cells in cuboids:
-            if cells.height <= MOST_JUDGED:
-                small[kept] = cells
+            small[kept] = cells if cells.height <= MOST_JUDGED and len(kept) <= most_kept else cells.clear()
             yield kept, cells
 
     cells, too_few = gathered(keeping_small() if marking else cuboids, axes, sets, min_count)
-    marks, judged, skipped = marks_in(small, axes, first, min_count, most_marks) if marking else ([], 0, 0)
+    jury = Jury(axes, first, list(bunchings(table, dimensions, first)), min_count) if marking else None
+    marks, judged, remarks = jury.marks(small, most_marks) if jury else ([], 0, [])
 
     # A user's column that is named like one of ours gives way, so that ours can be relied on.
     taken = [*_OWN_COLUMNS, *(measure.name for measure in measures)]
@@ -70,11 +72,9 @@ def cube_of(
         "min_count": min_count,
         "captions": {"marks": "The marked cells, with their figures."},
     }
-    notes = [*table.notes, *dict.fromkeys(one.note for one in dimensions if one.note), *_gaps(measures)]
+    notes = [*table.notes, *dict.fromkeys(one.note for one in dimensions if one.note), *_gaps(measures), *remarks]
     if too_few:
         notes.append(f"Left out {counted(too_few, 'cell')} of under {min_count:,} rows; totals still include them.")
-    if marking and (skipped or len(small) < len(sets)):
-        notes.append(f"Marks were sought in the coarser tables only, as the limit is {MOST_JUDGED:,} cells.")
     if pivot is not None and across is not None:
         tables["cells"] = rows
         summary["captions"]["cells"] = "The same cube with one row for each cell."
@@ -131,7 +131,7 @@ def _marks_table(
 
 def _sentence(mark: Mark, axes: Sequence[Axis], measure: Measure | None) -> str:
     held = [(axis, axis.labels[code]) for axis, code in zip(axes, mark.codes, strict=True) if code != axis.total]
-    cell = " and ".join(f"{axis.dimension.name} is {'missing' if at is None else spelled(at)}" for axis, at in held)
+    cell = listing(f"{axis.dimension.name} is {'missing' if at is None else spelled(at)}" for axis, at in held)
     size = counted(mark.rows, "row")
     if measure is None or mark.of == ROWS:
         return f"{cell}: {size}, against {amount(mark.expected, 2)} expected"

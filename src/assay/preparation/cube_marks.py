@@ -1,5 +1,6 @@
 """Which cells of a cube to mark, among the finest and the subtotals alike."""
 
+import heapq
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +12,14 @@ import numpy as np
 import polars as pl
 
 from assay.evidence.correction import ALPHA
+from assay.preparation.cube_bunches import Bunching
 from assay.preparation.cube_cells import Axis, Kept
 from assay.preparation.cube_measures import ROWS, Measure
 from assay.preparation.surprises import Array, Departure, Mask, of_counts, of_means, of_shares, surprises
 
 MOST_JUDGED = 200_000  # cells, the empty ones included
 MOST_AXES = 3
+_MOST_TRIED = 100  # cells of one table
 # What is judged for each statistic. A sum departs by its rows or by their mean, and a mark tells which.
 _JUDGED = {ROWS: [ROWS], "sum": [ROWS, "mean"], "mean": ["mean"], "share": ["share"]}
 
@@ -37,6 +40,7 @@ class Mark:
 class _Grid:
     """The cells of one grouping set, laid out with an axis for each hierarchy."""
 
+    kept: Kept
     cells: pl.DataFrame
     ticks: list[pl.DataFrame]  # for each axis, the codes at each place along it
     places: tuple[np.ndarray, ...]  # of each cell
@@ -66,35 +70,65 @@ def states_to_mark(measure: Measure | None) -> list[str]:
     return measure.states_for("sd") if measure and measure.statistic in ("sum", "mean") else []
 
 
-def marks_in(
-    cuboids: Mapping[Kept, pl.DataFrame], axes: Sequence[Axis], measure: Measure | None, min_count: int, most: int
-) -> tuple[list[Mark], int, int]:
-    """The strongest marks, how many cells were judged, and how many grouping sets were too large for that."""
-    judged = _JUDGED[measure.statistic if measure else ROWS]
-    lone = len(_hierarchies(tuple(range(len(axes))), axes)) == 1
-    if lone:  # the only margin is the total, which predicts a mean and says nothing of rows
-        judged = [what for what in judged if what != ROWS and measure and measure.statistic != "sum"]
-    grids: list[_Grid] = []
-    cells = skipped = 0
-    for kept in sorted(cuboids, key=lambda kept: (cuboids[kept].height, kept)):
-        hierarchies = _hierarchies(kept, axes)
-        if judged and (1 if lone else 2) <= len(hierarchies) <= MOST_AXES:
-            grid = _grid(cuboids[kept], hierarchies)
-            if grid.nested:
-                continue
-            if cells + grid.size > MOST_JUDGED:
-                skipped += 1
-            else:
-                grids.append(grid)
-                cells += grid.size
-    tests = cells * len(judged)
-    marks = [
-        mark for grid in grids for what in judged for mark in _marks(grid, axes, measure, what, min_count, most, tests)
-    ]
-    strongest: dict[tuple[int, ...], Mark] = {}
-    for mark in sorted(marks, key=lambda mark: -abs(mark.score)):
-        strongest.setdefault(mark.codes, mark)
-    return list(strongest.values())[:most], cells, skipped
+@dataclass(frozen=True, eq=False)
+class Jury:
+    """Judges the cells of one cube."""
+
+    axes: Sequence[Axis]
+    measure: Measure | None
+    bunchings: Sequence[Bunching]
+    min_count: int
+
+    def marks(self, cuboids: Mapping[Kept, pl.DataFrame], most: int) -> tuple[list[Mark], int, list[str]]:
+        """The strongest marks, how many cells were judged, and notes. A cuboid that is too large has no cells here."""
+        judged = _JUDGED[self.measure.statistic if self.measure else ROWS]
+        lone = len(_hierarchies(tuple(range(len(self.axes))), self.axes)) == 1
+        if lone and ROWS in judged:  # the only margin is the total, which predicts a mean and says nothing of rows
+            return [], 0, []
+        grids: list[_Grid] = []
+        cells, notes = 0, {}
+        for kept in sorted(cuboids, key=lambda kept: (cuboids[kept].height, kept)):
+            hierarchies = _hierarchies(kept, self.axes)
+            if (1 if lone else 2) <= len(hierarchies) <= MOST_AXES:
+                grid = _grid(kept, cuboids[kept], hierarchies)
+                if not grid.size or (not grid.nested and cells + grid.size > MOST_JUDGED):
+                    notes[0] = f"Not every cell was judged for a mark, as the limit is {MOST_JUDGED:,}."
+                elif not grid.nested:
+                    grids.append(grid)
+                    cells += grid.size
+                    if (bunching := self._bunching(grid)) and bunching.of_rows > 1.2:
+                        notes[1] = f"Marks allow for rows coming in bunches, by {bunching.column}."
+        # Each table's next mark is sought only once its last has been taken.
+        found = [self._marks(grid, what, cells * len(judged)) for grid in grids for what in judged]
+        strongest: dict[tuple[int, ...], Mark] = {}
+        for mark in heapq.merge(*found, key=lambda mark: -abs(mark.score)):
+            strongest.setdefault(mark.codes, mark)
+            if len(strongest) == most:
+                break
+        return list(strongest.values()), cells, list(notes.values())
+
+    def _bunching(self, grid: _Grid) -> Bunching | None:
+        within = (one for one in self.bunchings if one.fixed >= set(grid.kept))
+        return max(within, key=lambda one: one.of_rows, default=None)
+
+    def _marks(self, grid: _Grid, what: str, tests: int) -> Iterator[Mark]:
+        rows, bunching = grid.filled(pl.col(ROWS)), self._bunching(grid)
+        values, judges = _judges(grid, rows, self.measure)
+        eligible = (rows >= self.min_count) | (self.min_count == 1)
+        variance = 1.0 if bunching is None else bunching.of_rows if what == ROWS else bunching.of_values
+        threshold = -NormalDist().inv_cdf(ALPHA / 2 / tests)
+        for found in islice(surprises(judges[what], eligible, threshold, variance), _MOST_TRIED):
+            cell, high = found.cell, found.score > 0
+            if self.measure and self.measure.statistic == "sum":
+                usual = {name: float(judge(np.ones_like(eligible)).expected[cell]) for name, judge in judges.items()}
+                # More rows of losses lower a sum, and fewer rows may undo a high mean.
+                high = high == (what != ROWS or usual["mean"] >= 0)
+                if high != (rows[cell] * values["mean"][cell] > usual[ROWS] * usual["mean"]):
+                    continue
+            held = {key: tick[key][at] for tick, at in zip(grid.ticks, cell, strict=True) for key in tick.columns}
+            codes = tuple(held.get(axis.key, axis.total) for axis in self.axes)
+            p = min(math.erfc(abs(found.score) / math.sqrt(2)) * tests, 1.0)
+            yield Mark(codes, high, what, int(rows[cell]), float(values[what][cell]), found.expected, found.score, p)
 
 
 def _hierarchies(kept: Kept, axes: Sequence[Axis]) -> list[list[str]]:
@@ -105,37 +139,13 @@ def _hierarchies(kept: Kept, axes: Sequence[Axis]) -> list[list[str]]:
     return list(groups.values())
 
 
-def _grid(cells: pl.DataFrame, hierarchies: Sequence[Sequence[str]]) -> _Grid:
+def _grid(kept: Kept, cells: pl.DataFrame, hierarchies: Sequence[Sequence[str]]) -> _Grid:
     ticks = [cells.select(keys).unique().sort(keys) for keys in hierarchies]
     places = [
         cells.join(tick.with_row_index("place"), tick.columns, maintain_order="left")["place"].cast(pl.Int64)
         for tick in ticks
     ]
-    return _Grid(cells, ticks, tuple(place.to_numpy() for place in places))
-
-
-def _marks(
-    grid: _Grid, axes: Sequence[Axis], measure: Measure | None, what: str, min_count: int, most: int, tests: int
-) -> Iterator[Mark]:
-    rows = grid.filled(pl.col(ROWS))
-    values, judges = _judges(grid, rows, measure)
-    eligible = (rows >= min_count) | (min_count == 1)
-    threshold = -NormalDist().inv_cdf(ALPHA / 2 / tests)
-    for found in islice(surprises(judges[what], eligible, threshold), most):
-        cell, high = found.cell, found.score > 0
-        if measure and measure.statistic == "sum":
-            every = np.ones_like(eligible)
-            predicted = {name: float(judge(every).expected[cell]) for name, judge in judges.items()}
-            # More rows of losses lower a sum, and fewer rows may undo a high mean.
-            high = high == (what != ROWS or predicted["mean"] >= 0)
-            if high != (rows[cell] * values["mean"][cell] > predicted[ROWS] * predicted["mean"]):
-                continue
-        held = {
-            key: code for tick, at in zip(grid.ticks, cell, strict=True) for key, code in tick[at].to_dicts()[0].items()
-        }
-        codes = tuple(held.get(axis.key, axis.total) for axis in axes)
-        p = min(math.erfc(abs(found.score) / math.sqrt(2)) * tests, 1.0)
-        yield Mark(codes, bool(high), what, int(rows[cell]), float(values[what][cell]), found.expected, found.score, p)
+    return _Grid(kept, cells, ticks, tuple(place.to_numpy() for place in places))
 
 
 def _judges(

@@ -19,6 +19,7 @@ _LEAST_VALUES = 3  # in a cell whose mean is judged
 _LEAST_CELLS = 20  # that tell how much cells vary
 _MOST_SCATTER = 3.0  # beyond this, scatter is taken for a pattern and not for rows that come in bunches
 _ONE_SIGNED = 0.75  # the share of cells that must agree in sign for margins to multiply
+_SUSPECTS, _LARGE = 4, 5000  # cells that are tried for the blame, in a table of under so many
 _SKEWED = 1.0  # the variance over the squared mean, beyond which amounts have a long tail
 _ALONE = 1e-4  # a cell beside which the rest of a line weighs less is its own margin, and cannot depart from it
 _TINY = 1e-200
@@ -117,27 +118,38 @@ def _usual_variance(sums: Array, squares: Array, n: Array) -> Array:
     return np.maximum(usual, squared * max(relative, overall)) if overall > _SKEWED else usual
 
 
-def surprises(judge: Callable[[Mask], Departure], eligible: Mask, threshold: float) -> Iterator[Surprise]:
-    """The eligible cells that score over the threshold, strongest first.
+def surprises(
+    judge: Callable[[Mask], Departure], eligible: Mask, threshold: float, variance: float
+) -> Iterator[Surprise]:
+    """The eligible cells that score over the threshold, where chance has so many times its usual variance.
 
     Each is left out of the margins before the next is sought, or it would make its whole row and column look odd.
+    Of the few highest scores, the cell to blame is the one without which the rest fit best.
     """
     used = np.ones_like(eligible)
-    while True:
-        found = judge(used)
-        scores = found.scores / _scatter(found.scores[found.judged & (found.scores != 0)])
-        place = np.unravel_index(np.argmax(np.abs(scores).round(9)), scores.shape)
-        if abs(scores[place]) < threshold:
+    found = judge(used)
+    while (~used & ~eligible).sum() <= _LEAST_CELLS:
+        scores = found.scores / max(_scatter(found.scores[found.scores != 0]), np.sqrt(variance))
+        highest = np.argsort(-np.abs(scores).round(9), axis=None, kind="stable")[
+            : _SUSPECTS if used.size < _LARGE else 1
+        ]
+        suspects = [place for place in highest if abs(scores.flat[place]) >= threshold]
+        if not suspects:
             return
-        used[place] = False
-        if eligible[place]:
-            yield Surprise(tuple(map(int, place)), float(found.expected[place]), float(scores[place]))
-        elif (~used & ~eligible).sum() > _LEAST_CELLS:
-            return
+        without = {place: judge(used & (np.arange(used.size) != place).reshape(used.shape)) for place in suspects}
+        place = min(suspects, key=lambda place: _misfit(without[place]))
+        if eligible.flat[place]:
+            cell = tuple(map(int, np.unravel_index(place, used.shape)))
+            yield Surprise(cell, float(found.expected[cell]), float(scores[cell]))
+        used.flat[place], found = False, without[place]
+
+
+def _misfit(found: Departure) -> float:
+    return round(float((found.scores**2).sum()), 2)
 
 
 def _scatter(scores: Array) -> float:
-    """How many times more than chance the typical cell departs, as it does when an order has several lines."""
+    """How many times more than chance the typical cell departs, as it does when rows are not independent."""
     if len(scores) < _LEAST_CELLS:
         return 1.0
     return float(np.clip(np.quantile(np.abs(scores), 0.5) / 0.6745, 1, _MOST_SCATTER))
@@ -208,7 +220,8 @@ def _fitted(values: Array, precision: Callable[[Array], Array], link: _Link, sta
 
 def _deviance(counts: Array, expected: Array) -> Array:
     ratio = np.log(np.maximum(counts, _TINY)) - np.log(np.maximum(expected, _TINY))
-    return np.maximum(2 * (counts * ratio - counts + expected), 0)
+    deviance: Array = np.maximum(2 * (counts * ratio - counts + expected), 0)
+    return deviance
 
 
 def _as_normal(t: Array, freedom: Array) -> Array:

@@ -195,7 +195,8 @@ def marks(result: Result) -> tuple[str, list[tuple[str, str]]]:
     found = list(result.tables["marks"].select("mark", "text").iter_rows())
     if not found:
         return f"None of {counted(judged, 'cell')} stands out from what its margins predict.", []
-    return f"Of {counted(judged, 'cell')}, these depart most from what their margins predict:", found
+    then = " (each is left out of the margins for those after it)" if len(found) > 1 else ""
+    return f"Of {counted(judged, 'cell')}, these depart most from what their margins predict{then}:", found
 
 
 def blanks(result: Result, shown: Sequence[Pivot]) -> str:
