@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from assay.verbs.findings import discover as discover
     from assay.verbs.frequent import itemsets as itemsets
     from assay.verbs.frequent import rules as rules
+    from assay.verbs.learning import experiment as experiment
     from assay.verbs.learning import learn as learn
     from assay.verbs.learning import predict as predict
     from assay.verbs.learning import to_sql as to_sql
@@ -40,6 +41,7 @@ _HOMES = {
     "cube": "verbs.summaries",
     "describe": "verbs.summaries",
     "discover": "verbs.findings",
+    "experiment": "verbs.learning",
     "explain": "verbs.applying",
     "itemsets": "verbs.frequent",
     "learn": "verbs.learning",

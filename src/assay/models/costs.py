@@ -26,10 +26,10 @@ def cost_matrix(outcomes: Examples, costs: Mapping[Any, Any], balance: bool) -> 
         raise AssayError(f"--{'costs' if costs else 'balance'} needs classes, and the target holds numbers.")
     if balance and costs:
         raise AssayError("--balance sets the costs itself, so it does not go with --costs.")
-    matrix = 1 - np.eye(len(names))
+    matrix: Matrix = 1 - np.eye(len(names))
     if balance:
         counts = np.bincount(outcomes.labels)
-        return matrix * (counts.max() / counts)[:, None]
+        matrix *= (counts.max() / counts)[:, None]
     for cell, cost in sorted(((_cell(key, names), _cost(cost)) for key, cost in costs.items()), key=_breadth):
         if len(cell) == 1:
             matrix[cell] *= cost

@@ -1,20 +1,70 @@
-"""The course of `learn`."""
+"""The course of `learn`: screen, fit, test, and tell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+import polars as pl
+
+from assay.core.condition import Value
 from assay.core.options import Reading
 from assay.core.result import Result
+from assay.core.words import amount, counted
+from assay.models.boundary import boundary_of, named_places
+from assay.models.costs import decided
+from assay.models.evaluation import Verdict, judged, measure_of, rare_classes, rare_notes
 from assay.models.examples import Matrix
+from assay.models.flexibility import complexity_curve, learning_curve
+from assay.models.learner import METHODS, Learner
+from assay.models.measures import rmse_of
+from assay.models.predicting import read_for
 from assay.models.predictor import Predictor
-from assay.models.task import Task
+from assay.models.splitting import folds_of
+from assay.models.task import Lesson, Task
 from assay.models.training import Recipe
+from assay.models.trials import Trial, cross_validated, on_other_rows, split_three_ways
 from assay.preparation.steps.inputs import Input
+
+# What a method makes, and what its size counts.
+_NOUNS = {
+    "tree": ("A tree", "leaf", "leaves"),
+    "one-rule": ("A rule on one column", "condition", None),
+    "rules": ("A rule list", "condition", None),
+    "associative": ("A list of association rules", "condition", None),
+    "linear": ("A linear model", "term", None),
+    "polynomial": ("A polynomial", "term", None),
+    "bayes": ("Naive Bayes", "term", None),
+    "knn": ("A nearest-neighbour model", "term", None),
+    "svm": ("A support vector machine", "term", None),
+    "neural": ("A neural network", "term", None),
+    "forest": ("A random forest", "term", None),
+    "boosting": ("A model of boosted trees", "term", None),
+}
+_CAPTIONS = {
+    "classes": "Each class on unseen rows.",
+    "confusion": "How often each class got each prediction.",
+    "roc": "ROC: the share of a class that is found, by the share of false alarms.",
+    "lift": "The share of a class among the rows that score highest.",
+    "calibration": "How often a class came true, by the probability that it was given.",
+    "scores": "How the scores are spread.",
+    "residuals": "Actual and predicted values of some unseen rows.",
+    "residual_counts": "How the residuals are spread; the outer bins hold all that lie beyond.",
+    "folds": "Each fold by itself.",
+    "split": "Each part of the split by itself.",
+    "learning": "Learning curve: on its own and on unseen rows, by the rows that it learns from.",
+    "complexity": "Complexity curve: on its own and on unseen rows, from simple to flexible.",
+    "boundary": "The prediction across two columns.",
+    "points": "Some rows in those two columns.",
+    "set_aside": "Columns that were left out.",
+}
+_SHARED_WITH_TEST = ("date_order", "decimal", "separator", "header", "encoding", "roles", "where")
 
 
 @dataclass(frozen=True)
 class Wishes:
+    """How to evaluate, and what to draw."""
+
     folds: int
     split: bool
     test: Any
@@ -24,9 +74,110 @@ class Wishes:
 
 
 def learned(task: Task, recipe: Recipe, costs: Matrix | None, wishes: Wishes) -> Result:
-    lesson, table = task.whole(), task.table
-    learner = recipe.fit(lesson.examples)
-    inputs = [Input.of(table.frame[name], table.roles[name]) for name in lesson.screened.columns]
-    target = table.frame[task.asked.target]
-    predictor = Predictor(recipe.method, learner, None, costs, inputs, Input.of(target, "category"), target.dtype)
-    return Result(learner.rows(), summary={"size": learner.size}, model=predictor.to_model())
+    whole = task.whole()
+    plane = named_places(whole.examples, wishes.boundary)
+    trial = _trial(task, whole, recipe, costs, wishes)
+    learner, outcomes = trial.learner, task.outcomes
+    shown: Learner = getattr(learner, "chosen", None) or learner
+    method = _method_of(shown)
+    verdict = _verdict(task, whole, trial, costs, _named(method, learner.size))
+
+    summary: dict[str, Any] = {
+        "target": task.asked.target,
+        "method": method,
+        "size": learner.size,
+        "rows": len(outcomes),
+    }
+    summary |= {"measure": measure_of(outcomes, costs), "evaluation": trial.how, **verdict.summary, **trial.summary}
+    if hasattr(shown, "equation"):
+        summary["equation"] = list(shown.equation())
+    tables = verdict.tables | trial.tables
+    notes = [*task.table.notes, *whole.screened.notes(), *whole.notes, *getattr(learner, "notes", ())]
+    notes += [*trial.notes, *verdict.notes]
+    if wishes.curves:
+        # A method that chooses has no setting of its own, so the curve is that of what it chose.
+        own = recipe if recipe.learner.complexity or method not in _NOUNS else Recipe(method, {}, recipe.seed)
+        folds = trial.folds or folds_of(task, 5, recipe.seed)
+        tables["learning"] = learning_curve(task, recipe, folds, costs, whole.barred)
+        if (curve := complexity_curve(task, own, folds, costs, whole.barred)) is not None:
+            tables["complexity"] = curve
+    if outcomes.schema.classes and (plane or trial.tested):
+        summary["boundary"], drawn = boundary_of(learner, whole.examples, costs, plane)
+        tables |= drawn
+    tables["set_aside"] = whole.screened.frame()
+    summary = {"headline": verdict.sentence, **summary, "captions": {name: _CAPTIONS[name] for name in tables}}
+    model = _predictor(task, whole, recipe, learner, costs, wishes.reading).to_model()
+    rows = learner.rows()
+    if costs is not None and {"prediction", "probability"} <= set(rows.columns):
+        if len(costs) == 2:
+            rows = _cheapest(rows, outcomes.schema.classes, costs)
+        else:
+            notes.append("The model is shown with its likeliest classes; its predictions are those that cost least.")
+    return Result(rows, tables, summary, tuple(notes), model=model)
+
+
+def _cheapest(rows: pl.DataFrame, classes: Sequence[Value], costs: Matrix) -> pl.DataFrame:
+    """Leaves or rules with the one of two classes that they predict under these costs."""
+    likelihood = rows["probability"].to_numpy()
+    second = np.where((rows["prediction"] == classes[1]).to_numpy(), likelihood, 1 - likelihood)
+    chosen = decided(np.c_[1 - second, second], costs)
+    return rows.with_columns(
+        prediction=pl.Series(classes).gather(chosen), probability=np.where(chosen, second, 1 - second)
+    )
+
+
+def _trial(task: Task, whole: Lesson, recipe: Recipe, costs: Matrix | None, wishes: Wishes) -> Trial:
+    if wishes.split:
+        return split_three_ways(task, whole, recipe, costs)
+    if wishes.test is None and wishes.folds:
+        return cross_validated(task, whole, recipe, costs, wishes.folds)
+    learner = recipe.fit(whole.examples)
+    if wishes.test is None:
+        return Trial(learner)
+    predictor = _predictor(task, whole, recipe, learner, costs, wishes.reading)
+    reading: Any = {name: value for name, value in wishes.reading.items() if name in _SHARED_WITH_TEST}
+    return on_other_rows(task, predictor, read_for(predictor, wishes.test, reading))
+
+
+def _verdict(task: Task, whole: Lesson, trial: Trial, costs: Matrix | None, model: str) -> Verdict:
+    outcomes, target = task.outcomes, task.asked.target
+    if trial.tested is None:
+        sentence = f"{model} was fitted to {target} in {counted(len(outcomes), 'row')}, and not tested."
+        if not rare_classes(outcomes):
+            return Verdict(sentence)
+        scores = trial.learner.scores(whole.examples.x)
+        return Verdict(sentence, notes=rare_notes(outcomes, outcomes.labels, scores, costs, unseen=False))
+    verdict = judged(outcomes, trial.tested, costs, model)
+    if task.wanders and task.moments is not None:
+        step = rmse_of(np.diff(outcomes.y[np.argsort(task.moments, kind="stable")]))
+        verdict.summary["previous_rmse"] = step
+        verdict.notes.append(f"{target} drifts: just repeating its previous value has an RMSE of {amount(step)}.")
+    return verdict
+
+
+def _method_of(learner: Learner) -> str:
+    name = type(learner).__name__
+    return next((method for method, home in METHODS.items() if home.endswith(f":{name}")), "combination")
+
+
+def _named(method: str, size: int | None) -> str:
+    noun, unit, plural = _NOUNS.get(method, ("A combination of models", "term", None))
+    return noun if size is None else f"{noun} with {counted(size, unit, plural)}"
+
+
+def _predictor(
+    task: Task, whole: Lesson, recipe: Recipe, learner: Learner, costs: Matrix | None, reading: Reading
+) -> Predictor:
+    table, target = task.table, task.table.frame[task.asked.target]
+    names = (
+        whole.screened.columns if whole.preparation is None else [name for name in table.roles if name != target.name]
+    )
+    inputs = [Input.of(table.frame[name], table.roles[name]) for name in names]
+    predictor = Predictor(recipe.method, learner, whole.preparation, costs, inputs, _target_of(task), target.dtype)
+    told = {name: str(value) for name, value in reading.items() if name in ("date_order", "decimal")}
+    return replace(predictor, identifiers=table.having("id"), reading=told)
+
+
+def _target_of(task: Task) -> Input:
+    column: pl.Series = task.table.frame[task.asked.target]
+    return Input.of(column, "category" if task.outcomes.schema.classes else "number")

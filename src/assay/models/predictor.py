@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -34,7 +35,7 @@ class Predictor:
     identifiers: Sequence[str] = ()  # which are carried beside predictions
     reading: Mapping[str, str] = field(default_factory=dict)  # how the source wrote dates and numbers, if it was told
 
-    @property
+    @cached_property
     def needed(self) -> list[str]:
         """The columns of the source that a prediction depends on."""
         if self.preparation is None:

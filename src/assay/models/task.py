@@ -49,6 +49,11 @@ class Lesson:
     screened: Screen
     notes: tuple[str, ...] = ()  # on what the preparation changed
 
+    @property
+    def barred(self) -> Collection[str]:
+        """What no fold may use if these are all the rows: a fold that missed a leak would flatter the model."""
+        return self.screened.leaks.keys()
+
 
 @dataclass(frozen=True, eq=False)
 class Task:

@@ -130,6 +130,69 @@ def predict(
     return USES[saved.kind](saved, Request(source, options, keep, probabilities))
 
 
+@verb
+def experiment(
+    source: Source,
+    *,
+    also: Annotated[Names, "Further sources; in Python, SOURCE may map names to frames.", Marker.INPUT_PATH] = (),
+    target: Annotated[Names, "The column to predict, or one for each source; the last unless given.", COLUMN] = (),
+    methods: Annotated[
+        Names, "Methods of `learn`, each with any settings, as in tree:max_depth=3,min_leaf=5; the first is the base."
+    ] = ("tree", "rules", "linear", "forest"),
+    measure: Annotated[
+        Literal["accuracy", "kappa", "auc", "rmse", "mae"] | None, "What to compare; accuracy or RMSE unless given."
+    ] = None,
+    folds: Annotated[int, "Folds of cross-validation.", Range(2, 1000)] = 10,
+    repeats: Annotated[int, "How often to repeat it on other folds.", Range(1, 100)] = 3,
+    level: Annotated[float, "The p-value under which a difference is a win or a loss.", Range(0, 1), ADVANCED] = 0.05,
+    group: Group = (),
+    time: Time = None,
+    keep: Keep = (),
+    steps: Steps = (),
+    **options: Unpack[Shared],
+) -> "Result":
+    """Compare methods of learning on the same repeated folds of one or more sources.
+
+    Each pair of methods is compared on each source by the corrected resampled t-test, and counted as a win, a tie or
+    a loss.
+    """
+    from assay.models.experiment import Design, compared, named_sources
+    from assay.models.task import Asked, Task
+
+    sources, plan = named_sources(source, also), _plan(steps, None)
+    if len(target) not in (0, 1, len(sources)):
+        raise AssayError(f"--target needs one column, or one for each of the {len(sources)} sources.")
+    entries = [one for entry in methods for one in ([entry] if ":" in entry else entry.split(","))]
+    if len(set(entries)) < 2:
+        raise AssayError("--methods needs at least two to compare.")
+    settings = {entry: _settings_in(entry) for entry in entries}
+    contests = {}
+    for place, (name, one) in enumerate(sources.items()):
+        try:
+            own = target[place % len(target)] if target else None
+            table = _table(one, options, [own, *group, time])
+            task = Task.of(table, Asked(own or table.frame.columns[-1], group, time, keep, plan))
+            recipes = {
+                entry: _recipe(entry.partition(":")[0], dict(given), table, options.get("seed", 0)).suiting(task)
+                for entry, given in settings.items()
+            }
+            contests[name] = (task, task.whole(), recipes)
+        except AssayError as error:
+            raise AssayError(f"In {name}: {error}" if len(sources) > 1 else str(error)) from error
+    return compared(contests, Design(measure, folds, repeats, level))
+
+
+def _settings_in(entry: str) -> dict[str, Any]:
+    """Those of `tree:max_depth=3,textbook`."""
+    known, settings = parameters(learn), {}
+    for setting in filter(None, entry.partition(":")[2].split(",")):
+        name, sign, value = setting.partition("=")
+        if (name := name.strip().replace("-", "_")) not in _SETTINGS:
+            raise unknown("setting", name, _SETTINGS)
+        settings[name] = known[name].checked(_typed(known[name], [value] if sign else []))
+    return settings
+
+
 def to_sql(model: SavedModel, dialect: SqlDialect = "postgresql") -> str:
     """A tree, rule list or linear model as one SQL expression that gives the same predictions."""
     from assay.models.predicting import model_in
@@ -141,7 +204,8 @@ def to_sql(model: SavedModel, dialect: SqlDialect = "postgresql") -> str:
 def _table(source: Any, options: Shared, needed: Sequence[str | None]) -> "Table":
     from assay.sources.reading import read_source
 
-    return cast("Table", read_source(source, {"form": "table", **options}, [name for name in needed if name]))
+    reading: Shared = {"form": "table", **options}
+    return cast("Table", read_source(source, reading, [name for name in needed if name]))
 
 
 def _recipe(method: str, settings: dict[str, Any], table: "Table", seed: int) -> "Recipe":
@@ -154,7 +218,18 @@ def _recipe(method: str, settings: dict[str, Any], table: "Table", seed: int) ->
     if strangers := [name for name in settings if name not in taken]:
         flags = listing(parameters(learn)[name].flag for name in _SETTINGS if name in taken) or "no settings"
         raise AssayError(f"{parameters(learn)[strangers[0]].flag} does not go with {method}, which takes {flags}.")
+    if "taxonomy" in settings:
+        settings["taxonomy"] = {name: _hierarchy(table, name, above) for name, above in settings["taxonomy"].items()}
     return Recipe(method, settings, seed)
+
+
+def _hierarchy(table: "Table", name: str, above: Any) -> Any:
+    from assay.preparation.hierarchies import columns_named, read_hierarchy
+
+    table.column(name)
+    if not (columns := columns_named(above)):
+        return read_hierarchy(above)
+    return read_hierarchy(table.frame.select(table.column(one) for one in (name, *columns)).unique(maintain_order=True))
 
 
 def _plan(steps: Sequence[str], preparation: Any) -> "Plan | None":

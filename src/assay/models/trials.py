@@ -1,0 +1,106 @@
+"""The three ways to test a method on rows that it has not seen. Each also gives the model of all the rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from assay.core.condition import spelled
+from assay.core.errors import AssayError
+from assay.core.table import Table
+from assay.core.threads import in_parallel
+from assay.core.words import counted
+from assay.models.evaluation import Tested, measure_of, measured
+from assay.models.examples import Matrix
+from assay.models.flexibility import tuned
+from assay.models.learner import Learner
+from assay.models.predicting import truth_in
+from assay.models.predictor import Predictor, encoded
+from assay.models.splitting import described, folds_of, kept_together, thirds_of
+from assay.models.task import Lesson, Task
+from assay.models.training import Fold, Recipe, attempts
+from assay.preparation.units import labels_of
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    learner: Learner  # fitted to all the rows
+    tested: Tested | None = None
+    how: str = ""  # a sentence
+    folds: list[Fold] = field(default_factory=list)
+    summary: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def cross_validated(task: Task, whole: Lesson, recipe: Recipe, costs: Matrix | None, count: int) -> Trial:
+    folds, measure = folds_of(task, count, recipe.seed), measure_of(task.outcomes, costs)
+    work: list[Callable[[], Any]] = [partial(recipe.fit, whole.examples)]
+    work += [partial(attempts, task, [recipe], fold, whole.barred) for fold in folds]
+    learner, *outputs = in_parallel(lambda fit: fit(), work, "Cross-validating")
+    tried = [one for (one,) in outputs]
+    rows = [
+        (number, len(one.scores), measured(measure, task.outcomes.y[fold.test], one.scores, costs), one.size)
+        for number, (fold, one) in enumerate(zip(folds, tried, strict=True), 1)
+    ]
+    table = pl.DataFrame(
+        rows, {"fold": pl.Int64, "rows": pl.Int64, measure: pl.Float64, "size": pl.Int64}, orient="row"
+    )
+    how = f"Tested by {described(task, len(folds))}."
+    return Trial(learner, Tested.of(task.outcomes, folds, tried), how, folds, {"folds": len(folds)}, {"folds": table})
+
+
+def split_three_ways(task: Task, whole: Lesson, recipe: Recipe, costs: Matrix | None) -> Trial:
+    train, validation, test = thirds_of(task, recipe.seed)
+    best, measures = tuned(task, recipe, Fold(train, validation), costs, whole.barred)
+    final = [Fold(train, test)]
+    tested = Tested.of(task.outcomes, final, attempts(task, [best], final[0], whole.barred))
+    measure = measure_of(task.outcomes, costs)
+    measures["test"] = measured(measure, tested.truth, tested.scores, costs)
+    sizes = [int(part.sum()) for part in (train, validation, test)]
+    table = pl.DataFrame({"part": list(measures), "rows": sizes, measure: list(measures.values())})
+    chosen = {name: value for name, value in best.settings.items() if name not in recipe.settings}
+    choice = "".join(f", which chose --{name.replace('_', '-')} {spelled(value)}" for name, value in chosen.items())
+    manner = "In order of time, t" if task.moments is not None else "T"
+    grouped = f", keeping {kept_together(task)} together" if task.moments is None and task.outcomes.units.groups else ""
+    how = (
+        f"{manner}rained on {sizes[0]:,} rows, validated on {sizes[1]:,}{choice}, and tested on {sizes[2]:,}{grouped}."
+    )
+    return Trial(best.fit(whole.examples), tested, how, [Fold(train, validation)], {"chosen": chosen}, {"split": table})
+
+
+def on_other_rows(task: Task, predictor: Predictor, table: Table) -> Trial:
+    target, learner = task.asked.target, predictor.learner
+    if target not in table.roles:
+        raise AssayError(f"The test rows lack the target {target!r}; `predict` takes rows without one.")
+    truth = truth_in(predictor, table)
+    if not (known := ~np.isnan(truth)).any():
+        raise AssayError(f"The target {target!r} is missing in all the test rows.")
+    notes = [f"In the test rows: {note}" for note in table.notes if note not in task.table.notes]
+    if not known.all():
+        notes.append(f"Left out {counted(int((~known).sum()), 'test row')} in which {target} is missing.")
+    table = Table(table.frame.filter(known), table.roles)
+    scores = learner.scores(encoded(learner.schema, predictor.preparation, predictor.aligned(table)))
+    group = next((name for name in task.outcomes.units.columns if name in table.roles), None)
+    keys = np.arange(len(table)) if group is None else labels_of(table.frame[group])
+    tested = Tested(truth[known], scores, keys, np.full(len(table), task.outcomes.y.mean()))
+    notes += _overlap(task, table, group)
+    return Trial(learner, tested, f"Tested on {counted(len(table), 'other row')}.", notes=tuple(notes))
+
+
+def _overlap(task: Task, test: Table, group: str | None) -> list[str]:
+    """A warning if the test rows are less new than they seem."""
+    source = task.table.frame
+    names = [group] if group else [name for name in test.roles if source.schema.get(name) == test.frame[name].dtype]
+    if not names or source[names].schema != test.frame[names].schema:
+        return []
+    known = source[names].hash_rows()
+    seen = int(test.frame[names].hash_rows().is_in(known.implode()).sum())
+    # In a table of few distinct rows, any new row repeats an old one.
+    if seen < 0.1 * len(test) + (0 if group else known.is_duplicated().to_numpy().mean() * len(test)):
+        return []
+    what = f"have a {group} that is" if group else "are"
+    return [f"{seen:,} of the test rows {what} also among the training rows, which flatters the model."]

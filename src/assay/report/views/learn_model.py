@@ -1,0 +1,85 @@
+"""A model as a person reads it: the branches of a tree, or a list of rules."""
+
+import textwrap
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from assay.core.condition import spelled
+from assay.core.words import amount, counted, percent
+from assay.report.cells import printable
+
+_COLUMN, _LINE, _ROW, _LETTERS, _LEAF = 176, 14, 54, 24, 190  # pixels, but for the letters of a line
+
+
+def form_of(rows: pl.DataFrame) -> str:
+    return "tree" if "parent" in rows.columns else "rules" if "rule" in rows.columns else "table"
+
+
+def outcome(row: dict[str, Any]) -> str:
+    value = row["prediction"]
+    return amount(value) if row["probability"] is None and isinstance(value, float) else spelled(value)
+
+
+def support(row: dict[str, Any]) -> str:
+    """`82%, 310 rows`: how certain a prediction is, and on how many training rows it rests."""
+    rows = counted(row["count"], "row")
+    return rows if row["probability"] is None else f"{percent(row['probability'])}, {rows}"
+
+
+def top_nodes(rows: pl.DataFrame, most: int) -> list[dict[str, Any]]:
+    """About `most` nodes of a tree: the splits with the most rows, and where it is cut, the leaves `beyond`."""
+    nodes = {row["node"]: row for row in rows.to_dicts()}
+    root, *rest = nodes.values()
+    children, leaves = Counter(row["parent"] for row in rest), Counter[int]()
+    for row in reversed(rest):
+        leaves[row["parent"]] += leaves[row["node"]] + row["leaf"]
+    opened, shown = set(), 1
+    for row in sorted(nodes.values(), key=lambda row: -row["count"]):  # stable, so a parent comes first
+        if not row["leaf"] and (row is root or (row["parent"] in opened and shown + children[row["node"]] <= most)):
+            opened.add(row["node"])
+            shown += children[row["node"]]
+    return [
+        row | {"end": row["node"] not in opened, "beyond": 0 if row["node"] in opened else leaves[row["node"]]}
+        for row in nodes.values()
+        if row is root or row["parent"] in opened
+    ]
+
+
+def ending(node: dict[str, Any]) -> str:
+    return support(node) + (f"; splits into {node['beyond']:,} leaves" if node["beyond"] else "")
+
+
+@dataclass(frozen=True)
+class Limb:
+    """The way to a node, with its test written above it, and the prediction if it ends there."""
+
+    path: str
+    width: float
+    x: int
+    y: int
+    lines: list[tuple[int, str]]
+    node: dict[str, Any]
+
+
+def drawing(rows: pl.DataFrame, most: int) -> dict[str, Any]:
+    """The tree from left to right, with a line for each leaf. A limb is as thick as its share of the rows."""
+    nodes = top_nodes(rows, most)
+    places: dict[int, tuple[int, int]] = {}
+    limbs, line = [], 0
+    for node in nodes:
+        x, y = places[node["node"]] = 16 + _COLUMN * node["depth"], 52 + _ROW * line
+        line += node["end"]
+        left, top = places.get(node["parent"], (x, y))
+        bend = min(y - top, 14)
+        path = f"M{left} {top}V{y - bend}Q{left} {y} {left + bend} {y}H{x}"
+        words = (
+            textwrap.wrap(printable(node["test"] or ""), _LETTERS, max_lines=3, placeholder=" …") if x > left else []
+        )
+        lines = [(y - 10 - _LINE * (len(words) - 1 - place), text) for place, text in enumerate(words)]
+        width = round(1.2 + 9 * node["count"] / max(nodes[0]["count"], 1), 1)
+        limbs.append(Limb(path, width, x, y, lines, node))
+    right = max(limb.x + _LEAF + (90 if limb.node["beyond"] else 0) for limb in limbs)
+    return {"limbs": limbs, "width": right, "height": _ROW * line + 30, "column": _COLUMN}
