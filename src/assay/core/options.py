@@ -29,7 +29,9 @@ class Range:
 COLUMN, ADVANCED = Marker.COLUMN, Marker.ADVANCED
 Names = str | Sequence[str]  # inside a verb, always a tuple
 Source = Annotated[
-    Any, "A file, folder, quoted pattern, - or sample:NAME; in Python also a frame, array or Result.", Marker.SOURCE
+    Any,
+    "A file, folder, quoted pattern, database URL, - or sample:NAME; in Python also a frame, array or Result.",
+    Marker.SOURCE,
 ]
 
 
@@ -37,6 +39,14 @@ class Reading(TypedDict, total=False):
     """How to read a source."""
 
     table: Annotated[str | None, "A workbook's sheet or a database's table."]
+    sql: Annotated[str | None, "Read the rows of this query from a database, which is never changed."]
+    follow: Annotated[
+        int | None, "How many steps to follow a database's foreign keys; 3 unless given, 0 for none.", Range(0, 10)
+    ]
+    join: Annotated[Any, "Add the columns of this second source, matched by --on.", Marker.SOURCE]
+    on: Annotated[Names | None, "The key of the join: a column of both sides, or OURS=THEIRS.", COLUMN]
+    join_table: Annotated[str | None, "The sheet or table of the second source.", ADVANCED]
+    join_sql: Annotated[str | None, "A query to read the second source by.", ADVANCED]
     where: Annotated[str | None, "Use only the rows that meet this SQL condition."]
     columns: Annotated[Names | None, "Use only these columns.", COLUMN]
     ignore: Annotated[Names | None, "Leave out these columns.", COLUMN]

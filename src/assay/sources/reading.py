@@ -18,11 +18,13 @@ from assay.core.table import Table
 from assay.core.words import counted, listing
 from assay.sources import files
 from assay.sources.columns import merged_notes, table_of
+from assay.sources.databases import is_database, read_database
 from assay.sources.drafts import text_draft
 from assay.sources.folders import is_many
 from assay.sources.folders_union import read_many
 from assay.sources.formats import read_bytes
 from assay.sources.frames import read_object
+from assay.sources.joins import JOINING, read_joined
 from assay.sources.results import read_result
 from assay.sources.samples import read_sample
 from assay.sources.sheet import Sheet
@@ -40,6 +42,9 @@ def read_source(source: Any, options: Reading, needed: Sequence[str] = ()) -> Ta
         raise AssayError(f"{order_lines[0]} turns the rows into baskets, which does not go with {wish}.")
     if needed and form == "baskets":
         raise AssayError(f"Baskets have no columns, so --form baskets does not go with the column {needed[0]!r}.")
+    if any(options.get(key) is not None for key in JOINING):
+        source = read_joined(source, options, partial(_opened, wants_columns=True), _typed)
+        options = options | {"roles": None, "date_order": None, "sql": None, "follow": None}  # they have been used
     data = _opened(source, options, wants_columns=bool(order_lines or needed))
     if isinstance(data, Baskets):
         if needed or order_lines or form == "table":
@@ -60,6 +65,10 @@ def read_source(source: Any, options: Reading, needed: Sequence[str] = ()) -> Ta
 
 
 def _opened(source: Any, options: Reading, wants_columns: bool) -> Sheet | Table | Baskets:
+    if is_database(source):
+        return read_database(fsdecode(source), options)
+    if options.get("sql") is not None or options.get("follow"):
+        raise AssayError("--sql and --follow need a database, and the source is none; --where chooses rows.")
     if isinstance(source, Table | Baskets):
         return source
     if isinstance(source, Result):

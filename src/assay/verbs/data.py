@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from assay.core.options import Reading, Source
+from assay.core.secrets import guarded
 from assay.verbs.signature import checked_arguments
 
 if TYPE_CHECKING:
@@ -18,7 +19,8 @@ def read(source: Source, **options: Unpack[Reading]) -> "Table | Baskets":
     from assay.sources.reading import read_source
 
     given = checked_arguments(read, [source], options)
-    return read_source(given.pop("source"), Reading(**given))  # type: ignore[typeddict-item]
+    checked = Reading(**{key: value for key, value in given.items() if key != "source"})  # type: ignore[typeddict-item]
+    return guarded(lambda: read_source(source, checked), given.values())
 
 
 def load(path: str | PathLike[str]) -> "Result":

@@ -1,7 +1,7 @@
 """The decorator that makes a function a verb."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
 from os import PathLike, fspath
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 
 from assay.core import __version__
 from assay.core.options import Marker
+from assay.core.secrets import guarded, masked
 from assay.core.threads import using_threads
 from assay.verbs.signature import checked_arguments, parameters
 
@@ -26,6 +27,9 @@ def verb(function: Callable[Arguments, "Result"]) -> Callable[Arguments, "Result
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> "Result":
+        return guarded(lambda: checked_call(args, kwargs), [*args, *kwargs.values()])
+
+    def checked_call(args: Sequence[Any], kwargs: Mapping[str, Any]) -> "Result":
         given = checked_arguments(function, args, kwargs)
         with using_threads(given.pop("threads", None)):
             result = run(**given)
@@ -46,9 +50,11 @@ def verb(function: Callable[Arguments, "Result"]) -> Callable[Arguments, "Result
 
 
 def _recorded(value: Any, is_source: bool) -> Any:
-    """An argument as a plain value. Data in memory is named, never copied."""
+    """An argument as a plain value. Data in memory is named, never copied, and a URL loses its password."""
     if isinstance(value, str | PathLike):
-        return fspath(value)
+        return masked(fspath(value))
     if is_source:
         return f"<{type(value).__name__}>"
+    if isinstance(value, Mapping):
+        return {key: masked(member) if isinstance(member, str) else member for key, member in value.items()}
     return list(value) if isinstance(value, tuple) else value
