@@ -1,1 +1,104 @@
 """The verbs that use findings on other data."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
+
+from assay.core.errors import AssayError
+from assay.core.options import COLUMN, Marker, Names, Range, Shared, Source
+from assay.verbs.registry import VERBS, verb
+from assay.verbs.signature import parameters
+
+if TYPE_CHECKING:
+    from assay.core.baskets import Baskets
+    from assay.core.result import Result
+
+
+@verb
+def recheck(
+    findings: Annotated[Any, "The result of `discover`, or the .json that it was saved as.", Marker.SOURCE],
+    source: Source,
+    *,
+    fail_on: Annotated[
+        Literal["gone", "weaker", "untestable"] | None,
+        "Exit with status 1 if a finding is gone; is gone or weaker; or does anything but hold.",
+    ] = None,
+    group: Annotated[Names, "Rows with the same value here, such as one customer's, are not independent.", COLUMN] = (),
+    time: Annotated[str | None, "The column that orders rows in time; the first date unless given.", COLUMN] = None,
+    **options: Unpack[Shared],
+) -> "Result":
+    """Tell whether each finding holds on new data, is weaker, is gone, or cannot be tested.
+
+    A finding is gone when the new data shows no effect in its direction and rules out half of the original one. A
+    batch that is too small to tell makes it untestable. The source is read as that of the findings was.
+    """
+    from assay.core.table import Table
+    from assay.discovery.using.inputs import owners_of, read_alike, saved_result, settings_of
+    from assay.discovery.using.statuses import basket_batch, statuses, table_batch
+
+    saved = saved_result(findings, "discover")
+    data, reading = read_alike(saved, source, options)
+    if isinstance(data, Table):
+        return statuses(saved.findings, table_batch(saved, data, group, time), fail_on)
+    if time is not None:
+        raise AssayError("--time needs a table, and this source was read as baskets.")
+    names = group or (settings_of(saved).get("group", ()) if reading.get("basket") else ())
+    owners = {name: owners_of(data, source, reading, name)[0] for name in names}
+    return statuses(saved.findings, basket_batch(saved, data, owners), fail_on)
+
+
+@verb
+def explain(
+    findings: Annotated[Any, "The result of `discover` or `rules`, or the .json that it was saved as.", Marker.SOURCE],
+    source: Source,
+    *,
+    row: Annotated[int | None, "The row or basket to explain; the first is 1, and a header does not count."] = None,
+    strong: Annotated[
+        float,
+        "A rule is strong, and its exceptions are listed, if it holds in this share of its rows.",
+        Range(0.5, 1, "it is a share, such as 0.9 for 90%"),
+    ] = 0.9,
+    suggest: Annotated[int | None, "Give each basket this many likely additions.", Range(1, 100)] = None,
+    group: Annotated[str | None, "With --suggest, the column of customers to make suggestions for.", COLUMN] = None,
+    **options: Unpack[Shared],
+) -> "Result":
+    """Apply findings or rules to rows: what they predict, what would explain a row, and which rows defy them.
+
+    With `row`, it shows what the rules predict for that row, step by step, and ranks the conditions that would explain
+    its outcome or fill its blanks. Without, it lists the exceptions to strong rules. With `suggest`, it gives each
+    basket or customer the items most likely to be added, and the hit rate on held-out orders beside best-sellers'.
+    """
+    from assay.core.table import Table
+    from assay.discovery.using.cases import cases_of
+    from assay.discovery.using.explanations import defiant, explained
+    from assay.discovery.using.inputs import owners_of, read_alike, saved_result
+
+    if group is not None and suggest is None:
+        raise AssayError("--group names the customers to make suggestions for; add --suggest.")
+    saved = saved_result(findings, "discover", "rules")
+    data, reading = read_alike(saved, source, options)
+    if suggest is None:
+        cases = cases_of(saved, data)
+        return defiant(cases, strong) if row is None else explained(cases, row, strong, every=bool(saved.findings))
+    if isinstance(data, Table):
+        raise AssayError(
+            "--suggest needs baskets, and this source is a table; for order lines, add --basket and --item."
+        )
+
+    from assay.discovery.using.offers import rules_to_offer, within
+    from assay.discovery.using.suggestions import suggested
+
+    owners = None if group in (None, reading.get("basket")) else owners_of(data, source, reading, str(group))
+    book = rules_to_offer(saved, data)
+    book = within(book, data) if options.get("without") else book  # what is dropped is not to be suggested either
+    return suggested(book, data, suggest, owners, row, lambda part: _mined_again(saved, part), options.get("seed", 0))
+
+
+def _mined_again(saved: "Result", baskets: "Baskets") -> "Result":
+    """The verb that made a Result, with its settings, on other baskets. A least count keeps its share of them."""
+    mine = VERBS[saved.provenance.get("verb", "discover")]
+    own = {name: parameter for name, parameter in parameters(mine).items() if not parameter.shared}
+    # Baskets have no columns left, and findings that were known may have come from the very orders that are held out.
+    usable = (name for name, parameter in own.items() if not parameter.markers & {COLUMN, Marker.SOURCE})
+    settings = {name: value for name in usable if (value := saved.provenance.get("settings", {}).get(name)) is not None}
+    if "min_count" in settings:
+        settings["min_count"] = max(round(settings["min_count"] * len(baskets) / saved.summary["baskets"]), 1)
+    return mine(baskets, seed=saved.provenance.get("seed", 0), **settings)

@@ -1,0 +1,1 @@
+"""What saved findings say about other data: whether they last, what they predict, and what to suggest."""
