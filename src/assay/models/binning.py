@@ -50,7 +50,7 @@ class Bins:
 
         def fill(place: int) -> None:
             cuts = np.arange(sizes[place] - 1.0) if self.features[place].kind == "category" else self.cuts[place]
-            _encode(np.require(x[:, place], np.float64, "CW"), cuts, codes[place])
+            _encode(np.require(x[:, place], np.float64, ["C", "W"]), cuts, codes[place])
 
         if x.size >= WORTH_THREADS:
             in_parallel(fill, range(len(codes)), "Binning")

@@ -71,6 +71,13 @@ class Branching(Learner):
         lines = [f"  WHEN {condition} THEN {value}" for condition, value in cases]
         return "\n".join(["CASE", *lines, f"  ELSE {last}", "END"]) if cases else last
 
+    def flattened(self) -> list[Node]:
+        """The root with all leaves as its children, for a tree that tests a single feature."""
+        learnt = {child: branch for children in self._children for child, branch in children.items()}
+        ends = zip(self.nodes, self._paths(learnt), self._children, strict=True)
+        leaves = [(node, way) for node, path, children in ends if not children for way in path.values()]
+        return [self.nodes[0], *(replace(node, parent=0, branch=way) for node, way in leaves)]
+
     def to_data(self) -> dict[str, Any]:
         return {"nodes": [node.to_data() for node in self.nodes]}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from assay.core.threads import in_parallel, thread_count
 from assay.models.binning import WORTH_THREADS, Bins
 from assay.models.examples import Examples
-from assay.models.trees.levels import divide, survey
+from assay.models.trees.passes import divide, survey
 from assay.models.trees.splits import CODES, CUT, EACH, ENTROPY, GINI, SETS, UNSEEN, VARIANCE, Floats, Integers, Sides
 
-Criterion = Literal["gini", "gain", "gain-ratio"]
-P = dict(cut=1.0, sets=1.0, ratio=1.0, gap=1e-6, avg=1.0)
+_CELLS_PER_TASK = 20_000_000
+_PER_GAP = 1e-6  # between equal splits, the one with more room around its cut wins
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +25,12 @@ class Grown:
     regresses: bool
     centre: float
     unit: float
+    levels: list[slice]
     parents: Integers  # -1 for the root
     totals: Floats
     features: Integers  # on which each node is split; -1 for a leaf
-    choices: Floats  # the logarithm of the number of splits that the feature offered there
-    sides: dict[int, Sides]
+    choices: Floats  # the logarithm of the number of splits that this feature offered there
+    sides: Sides
 
     @cached_property
     def counts(self) -> Floats:
@@ -42,94 +43,107 @@ class Grown:
 
 def impurities(totals: Floats, measure: int) -> Floats:
     """For each row of totals the squared error, Gini impurity or entropy, summed over the rows that it counts."""
-    counts = _counts(totals, measure == VARIANCE)
+    counts = np.maximum(_counts(totals, measure == VARIANCE), 1)
     if measure == VARIANCE:
-        errors = totals[:, 2] - totals[:, 1] ** 2 / counts
-        return np.where(errors > 1e-12 * totals[:, 2], errors, 0)
+        errors: Floats = totals[:, 2] - totals[:, 1] ** 2 / counts
+        errors[errors <= 1e-11 * totals[:, 2]] = 0  # no more than rounding
+        return errors
     shares = totals / counts[:, None]
     losses: Floats = totals * (1 - shares if measure == GINI else -np.log(np.where(shares > 0, shares, 1)))
     return losses.sum(axis=1)
 
 
-def grow(examples: Examples, criterion: Criterion, max_depth: int, min_leaf: int, textbook: bool) -> Grown:
+def grow(examples: Examples, criterion: str, max_depth: int, min_leaf: int, textbook: bool) -> Grown:
     """Splits until nodes are pure, too small or too deep."""
     bins, regresses = Bins.of(examples), not examples.schema.classes
-    measure = VARIANCE if regresses else GINI if criterion == "gini" else ENTROPY
-    codes, rows = bins.encode(examples.x), np.arange(len(examples), dtype=np.uint32)
-    shapes = np.array([CUT if one.kind != "category" else EACH if textbook else SETS for one in bins.features], int)
-    kinds = np.column_stack([bins.sizes, shapes]).astype(np.int64)
-    centre, unit = _scale_of(examples.y) if regresses else (0.0, 1.0)
-    targets = (examples.y - centre) / unit
-    if regresses:
-        totals = np.array([[len(targets), targets.sum(), (targets * targets).sum()]])
-    else:
-        totals = np.bincount(examples.labels, minlength=len(examples.schema.classes))[None].astype(np.float64)
-    width = totals.shape[1]
+    centre, unit = _scale_of(examples.y) if regresses and len(examples) else (0.0, 1.0)
+    grower = _Grower(examples, bins, (examples.y - centre) / unit, criterion, min_leaf, textbook)
+    levels = [grower.root()]
+    while len(levels) <= max_depth and bins.features and (children := grower.split(levels[-1])):
+        levels.append(children)
+    spans = [slice(*ends) for ends in pairwise(accumulate((len(level.totals) for level in levels), initial=0))]
+    parents = [level.parents + span.start for level, span in zip(levels, [spans[0], *spans], strict=False)]
+    totals, features, choices, sides = (
+        np.concatenate([getattr(level, name) for level in levels])
+        for name in ("totals", "features", "choices", "sides")
+    )
+    return Grown(bins, regresses, centre, unit, spans, np.concatenate(parents), totals, features, choices, sides)
 
-    def figures_of(bounds: Integers, features: Integers, sides: Sides) -> Floats:
-        features = np.ascontiguousarray(features)
-        return survey(codes, rows, targets, bounds, features, kinds, width, measure, min_leaf, sides)
 
-    def figures_of_all(bounds: Integers) -> Floats:
-        def of_some(features: Integers) -> Floats:
-            return figures_of(bounds, np.tile(features, (len(bounds), 1)), np.empty((1, CODES), np.int16))
+class _Level:
+    """The nodes at one depth. `parents` are places in the level above, and `bounds` places in the order of rows."""
 
-        cells, features = int(np.diff(bounds).sum()) * len(codes), np.arange(len(codes))
+    def __init__(self, parents: Integers, width: int) -> None:
+        size = len(parents)
+        self.parents, self.totals, self.bounds = parents, np.zeros((size, width)), np.zeros((size, 2), np.int64)
+        self.features, self.choices = np.full(size, -1), np.zeros(size)
+        self.sides = np.full((size, CODES), UNSEEN, np.int16)
+
+
+class _Grower:
+    """The rows, kept in an order in which each node's lie together."""
+
+    def __init__(
+        self, examples: Examples, bins: Bins, targets: Floats, criterion: str, min_leaf: int, textbook: bool
+    ) -> None:
+        self.codes, self.rows, self.targets = bins.encode(examples.x), np.arange(len(targets), dtype=np.uint32), targets
+        self.min_leaf, self.textbook, self.sizes = min_leaf, textbook, bins.sizes
+        classes = len(examples.schema.classes)
+        self.measure = VARIANCE if not classes else GINI if criterion == "gini" else ENTROPY
+        self.by_ratio, self.width = self.measure == ENTROPY and criterion == "gain-ratio", classes or 3
+        shapes = [CUT if feature.kind != "category" else EACH if textbook else SETS for feature in bins.features]
+        self.shapes = np.array(shapes, np.int64)
+
+    def root(self) -> _Level:
+        level, targets = _Level(np.array([-1]), self.width), self.targets
+        level.bounds[0] = 0, len(targets)
+        if self.measure == VARIANCE:
+            level.totals[0] = len(targets), targets.sum(), (targets * targets).sum()
+        else:
+            level.totals[0] = np.bincount(targets.astype(np.intp), minlength=self.width)
+        return level
+
+    def split(self, level: _Level) -> _Level | None:
+        """Writes down the splits of a level, and gives the next one."""
+        impurity, counts = impurities(level.totals, self.measure), _counts(level.totals, self.measure == VARIANCE)
+        nodes = np.flatnonzero((impurity > 0) & (counts >= 2 * self.min_leaf))
+        gains, balances, seen, gaps = self._survey_all(level.bounds[nodes])
+        ways = np.where(self.shapes == CUT, seen - 1, np.where(self.shapes == SETS, 2 ** (seen - 1) - 1, 1))
+        choices = np.log(np.maximum(ways, 1))
+        if self.textbook:
+            net = np.where(gains > 1e-9 * impurity[nodes, None], gains, -np.inf)
+        else:
+            # A feature with many values gains more by chance, so it pays for its choices in units of log-likelihood.
+            unit = 1 if self.measure == ENTROPY else 2 * impurity[nodes, None] / counts[nodes, None]
+            net = np.where(gains >= 0, gains - unit * (choices - _PER_GAP * gaps / self.sizes), -np.inf)
+        features = (_ratios(net, balances) if self.by_ratio else net).argmax(axis=1)
+        places = np.flatnonzero(net.max(axis=1) > -np.inf)
+        if not len(places):
+            return None
+        nodes, features = nodes[places], features[places]
+        bounds, sides = level.bounds[nodes], level.sides[nodes]
+        self._survey(bounds, features[:, None], sides)
+        level.features[nodes], level.choices[nodes], level.sides[nodes] = features, choices[places, features], sides
+        below = _Level(np.repeat(nodes, sides.max(axis=1) + 1), self.width)
+        divide(self.codes, self.rows, self.targets, bounds, features, sides, self.measure, below.totals, below.bounds)
+        return below
+
+    def _survey_all(self, bounds: Integers) -> Floats:
+        def of_some(features: NDArray[np.intp]) -> Floats:
+            return self._survey(bounds, np.tile(features, (len(bounds), 1)), np.empty((1, CODES), np.int16))
+
+        features = np.arange(len(self.codes))
+        cells = int(np.diff(bounds).sum()) * len(features)
         if cells < WORTH_THREADS:
             return of_some(features)
-        tasks = np.array_split(features, min(len(features), max(thread_count(), cells // (20 * WORTH_THREADS))))
+        tasks = np.array_split(features, min(len(features), max(thread_count(), cells // _CELLS_PER_TASK)))
         return np.concatenate(in_parallel(of_some, tasks, "Growing a tree"), axis=2)
 
-    parents, all_totals = [np.array([-1])], [totals]
-    split, split_on, split_choices, split_sides = [], [], [], []
-    nodes, bounds = np.array([0]), np.array([[0, len(rows)]])
-    for _ in range(max_depth if len(codes) and len(rows) else 0):
-        impurity, counts = impurities(totals, measure), _counts(totals, regresses)
-        going = (impurity > 0) & (counts >= 2 * min_leaf)
-        nodes, bounds, impurity, counts = nodes[going], bounds[going], impurity[going], counts[going]
-        gains, balances, seen, gaps = figures_of_all(bounds)
-        choices = _choices(seen, shapes)
-        # What one unit of log-likelihood is worth in the measure, since a feature pays for its choices in those.
-        worth = 1.0 if measure == ENTROPY else (2 * impurity / counts)[:, None]
-        costs = (
-            0
-            if textbook
-            else worth * (choices * np.where(shapes == CUT, P["cut"], P["sets"]) - P["gap"] * gaps / kinds[:, 0])
-        )
-        features = _choose(gains, costs, balances if criterion == "gain-ratio" and not regresses else None)
-        going = gains[np.arange(len(nodes)), features] > (1e-9 * impurity if textbook else -1)
-        if not going.any():
-            break
-        choices = choices[going, features[going]]
-        nodes, bounds, features = nodes[going], bounds[going], features[going]
-        sides = np.full((len(nodes), CODES), UNSEEN, np.int16)
-        figures_of(bounds, features[:, None], sides)
-        split += nodes.tolist()
-        split_on += features.tolist()
-        split_choices += choices.tolist()
-        split_sides += list(sides)
-
-        first = sum(map(len, parents))
-        parents.append(np.repeat(nodes, sides.max(axis=1) + 1))
-        totals, child_bounds = np.zeros((len(parents[-1]), width)), np.zeros((len(parents[-1]), 2), np.int64)
-        divide(codes, rows, targets, bounds, features, sides, measure, totals, child_bounds)
-        all_totals.append(totals)
-        nodes, bounds = first + np.arange(len(totals)), child_bounds
-
-    size = sum(map(len, parents))
-    features, choices = np.full(size, -1), np.zeros(size)
-    features[split], choices[split] = split_on, split_choices
-    return Grown(
-        bins,
-        regresses,
-        centre,
-        unit,
-        np.concatenate(parents),
-        np.concatenate(all_totals),
-        features,
-        choices,
-        dict(zip(split, split_sides, strict=True)),
-    )
+    def _survey(self, bounds: Integers, features: Integers, sides: Sides) -> Floats:
+        figures = np.empty((4, *features.shape))
+        rules = self.sizes, self.shapes, self.width, self.measure, self.min_leaf
+        survey(self.codes, self.rows, self.targets, bounds, np.ascontiguousarray(features), *rules, sides, figures)
+        return figures
 
 
 def _counts(totals: Floats, regresses: bool) -> Floats:
@@ -142,20 +156,9 @@ def _scale_of(y: Floats) -> tuple[float, float]:
     return centre, float(np.ldexp(0.5, np.frexp(np.abs(y - centre).max())[1]))
 
 
-def _choices(seen: Floats, shapes: Integers) -> Floats:
-    ways = np.where(shapes == CUT, seen - 1, np.where(shapes == SETS, 2 ** (seen - 1) - 1, 1))
-    return np.log(np.maximum(ways, 1))
-
-
-def _choose(gains: Floats, costs: Floats, balances: Floats | None) -> NDArray[np.intp]:
-    """Each node's feature. As in C4.5, gain ratio chooses among those whose gain is at least the average."""
-    net = np.where(gains >= 0, gains - costs, -np.inf)
-    if balances is not None:
-        useful = net > 0
-        average = np.where(useful, net, 0).sum(axis=1, keepdims=True) / np.maximum(useful.sum(axis=1, keepdims=True), 1)
-        ratios = np.where(
-            useful & (net >= P["avg"] * average * (1 - 1e-9)), net / np.maximum(balances, 1e-9) ** P["ratio"], -np.inf
-        )
-        net = np.where(useful.any(axis=1, keepdims=True), ratios, net)
-    best: NDArray[np.intp] = net.argmax(axis=1)
-    return best
+def _ratios(gains: Floats, balances: Floats) -> Floats:
+    """As in C4.5, a feature competes by its gain ratio only if its gain is at least the average."""
+    useful, positive = gains > 0, np.maximum(gains, 0)
+    count = useful.sum(axis=1, keepdims=True)
+    competing = useful & (positive * count >= (1 - 1e-9) * positive.sum(axis=1, keepdims=True))
+    return np.where(count > 0, np.where(competing, gains / np.maximum(balances, 1e-9), -np.inf), gains)

@@ -1,4 +1,11 @@
-"""Decides which splits of a grown tree stay, and what its nodes predict."""
+"""Decides which splits of a grown tree stay, and what its nodes predict.
+
+Each split has a gain and pays a charge. A split stays if the best subtree from it gains more than it pays, so a
+weak split that opens the way to strong ones is kept.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,63 +14,102 @@ from scipy import special
 from assay.models.trees.growing import Grown, impurities
 from assay.models.trees.splits import ENTROPY, VARIANCE, Floats
 
-Flags = NDArray[np.bool_]
-Q = dict(cf=0.25, a=0.0, b=0.0, strong=3.0, gate=2.0, mode=0, ra=0.5, rb=0, lam=1.0)
+# How far the surprise of a split must exceed the logarithm of the number of splits that it was chosen from.
+_TO_BE_REAL, _TO_STAY_ANYWAY = 2, 6
+_CONFIDENCE = 0.75  # of the upper bound on a leaf's error rate, as in C4.5
+# Charges grow with the square root of the data, as what a leaf can gain by chance does.
+_PER_ROOT_OF_ERRORS = 0.1
+_VARIANCES, _VARIANCES_PER_ROOT_OF_ROWS = 3, 0.07
+_VARIANCES_OF_CHANCE = 5  # what the best of many useless splits gains
 
 
-def kept_splits(tree: Grown, pruning: float) -> Flags:
-    split = tree.features >= 0
-    if not pruning or not split.any():
-        return split
-    surprise, search = _surprise(tree), tree.choices + np.log(len(tree.bins.features))
-    proven = _worth(tree, surprise - search - Q["gate"])
-    if proven[0] <= 0:
-        return np.zeros_like(split)
-    if tree.regresses:
-        return _worth(tree, surprise - Q["ra"] * search - Q["rb"]) > 0
-    strong = _worth(tree, surprise - search - Q["strong"]) > 0
-    errors = tree.counts - tree.totals.max(axis=1)
-    bound = tree.counts * special.betaincinv(errors + 1, tree.counts - errors, 1 - Q["cf"])
-    useful = _worth(tree, bound - tree.summed(bound) - Q["a"] - Q["b"] * search) > 0
-    if Q["mode"]:
-        useful &= _worth(tree, surprise - Q["ra"] * search - Q["rb"]) > 0
-    return useful | strong
+@dataclass(frozen=True, eq=False)
+class Pruning:
+    """`strength` multiplies every charge, and `rivals` is the number of features that splits were chosen from."""
 
+    tree: Grown
+    strength: float
+    rivals: int
 
-def _worth(tree: Grown, gains: Floats) -> Floats:
-    """For each node the most that the gains of a subtree from it add up to."""
-    worth = np.where(tree.features >= 0, gains, 0).tolist()
-    for node, parent in zip(range(len(worth) - 1, 0, -1), tree.parents[:0:-1].tolist(), strict=True):
-        worth[parent] += max(worth[node], 0)
-    return np.array(worth)
+    def kept(self) -> NDArray[np.bool_]:
+        """For each node whether it stays split, provided that its ancestors do."""
+        split = self.tree.features >= 0
+        if not self.strength or not split.any():
+            return split
+        real = self._significant(_TO_BE_REAL, self.strength)
+        if not real[0]:
+            return real
+        if self.tree.regresses:
+            charge = self._noise * (_VARIANCES + _VARIANCES_PER_ROOT_OF_ROWS * np.sqrt(self.tree.counts[0]))
+            return self._worth(self._gains - self.strength * charge) > 0
+        # A split may sharpen probabilities and change no prediction, as is usual with a rare class.
+        kept = self._fewer_errors() | self._significant(_TO_STAY_ANYWAY, self.strength)
+        return kept if kept[0] else real
 
-
-def _surprise(tree: Grown) -> Floats:
-    """Minus the logarithm of each split's p-value, had it been the only one tried."""
-    impurity = impurities(tree.totals, VARIANCE if tree.regresses else ENTROPY)
-    within, branches = tree.summed(impurity), tree.summed(np.ones(len(impurity)))
-    with np.errstate(all="ignore"):
-        if tree.regresses:
-            ratio = np.clip(within / impurity, 1e-12, 1)
-            gain = -np.log(ratio) * (tree.counts - branches) / 2
-            p = special.betainc((tree.counts - branches) / 2, (branches - 1) / 2, ratio)
-        else:
-            gain = np.maximum(impurity - within, 0)
-            p = special.chdtrc((np.count_nonzero(tree.totals, axis=1) - 1) * (branches - 1), 2 * gain)
-        return np.nan_to_num(np.where(p > 0, -np.log(p), gain))
-
-
-def node_scores(tree: Grown, smooth: bool) -> Floats:
-    counts = np.maximum(tree.counts, 1)[:, None]
-    scores = (tree.totals[:, 1:2] if tree.regresses else tree.totals) / counts
-    if smooth:
-        raw = scores.copy()
-        level = np.flatnonzero(tree.parents == 0)
-        while len(level):
+    def scores(self) -> Floats:
+        """Each node's class shares or mean. Unless pruning is off, they are drawn towards the parent's."""
+        tree = self.tree
+        counts = np.maximum(tree.counts, 1)[:, None]
+        own = (tree.totals[:, 1:2] if tree.regresses else tree.totals) / counts
+        scores = own.copy()
+        for level in tree.levels[1:] if self.strength else ():
             parents = tree.parents[level]
+            if tree.regresses:  # the step from the parent shrinks by the share of its gain that chance could give
+                gains, chance = self._gains[parents, None], _VARIANCES_OF_CHANCE * self._noise * min(self.strength, 1)
+                trust = gains / (gains + chance) if chance else 1
+                scores[level] = scores[parents] + trust * (own[level] - own[parents])
+            else:  # the parent counts as one more row
+                scores[level] += (scores[parents] - own[level]) / (counts[level] + 1)
+        return tree.centre + tree.unit * scores
+
+    def _worth(self, gains: Floats) -> Floats:
+        """For each node the most that the gains of a subtree from it add up to."""
+        worth = np.where(self.tree.features >= 0, gains, 0.0)
+        for level in self.tree.levels[:0:-1]:
+            np.add.at(worth, self.tree.parents[level], np.maximum(worth[level], 0))
+        return worth
+
+    def _significant(self, margin: float, strength: float) -> NDArray[np.bool_]:
+        return self._worth(self._surprises - strength * (self.tree.choices + np.log(self.rivals) + margin)) > 0
+
+    def _fewer_errors(self) -> NDArray[np.bool_]:
+        tree = self.tree
+        errors = tree.counts - tree.totals.max(axis=1)
+        saved = errors - tree.summed(errors)
+        unseen = tree.counts * special.betaincinv(errors + 1, tree.counts - errors, _CONFIDENCE) - errors
+        unavoidable = errors[0] - max(self._worth(saved - 1)[0], 0)
+        charges = tree.summed(unseen) - unseen + _PER_ROOT_OF_ERRORS * np.sqrt(unavoidable)
+        return self._worth(saved - self.strength * charges) > 0
+
+    @cached_property
+    def _impurities(self) -> Floats:
+        return impurities(self.tree.totals, VARIANCE if self.tree.regresses else ENTROPY)
+
+    @cached_property
+    def _gains(self) -> Floats:
+        return np.maximum(self._impurities - self.tree.summed(self._impurities), 0)
+
+    @cached_property
+    def _noise(self) -> float:
+        """The variance that the significant splits leave."""
+        explained = self._worth(np.where(self._significant(_TO_BE_REAL, 1), self._gains, -np.inf))[0]
+        return float(max(self._impurities[0] - max(explained, 0), 0) / self.tree.counts[0])
+
+    @cached_property
+    def _surprises(self) -> Floats:
+        """Minus the logarithm of each split's p-value, had it been the only one tried."""
+        tree, counts, impurity = self.tree, self.tree.counts, self._impurities
+        freedom = tree.summed(np.ones(len(counts))) - 1
+        # Tests flatter small branches. No p-value is below the chance of dealing out the rows in just this way.
+        orders = special.gammaln(counts + 1)
+        with np.errstate(all="ignore"):
             if tree.regresses:
-                scores[level] = scores[parents] + (raw[level] - raw[parents]) / (1 + Q["lam"] / counts[parents])
+                pooled = tree.summed(impurity) / (counts - freedom - 1)
+                # Brown and Forsythe's variance, by which a small branch that holds an outlier proves nothing.
+                unequal = tree.summed((1 - counts / counts[tree.parents]) * impurity / np.maximum(counts - 1, 1))
+                p = special.fdtrc(freedom, counts - freedom - 1, self._gains / np.maximum(pooled * freedom, unequal))
             else:
-                scores[level] += (scores[parents] - raw[level]) / (counts[level] + 1)
-            level = np.flatnonzero((tree.parents >= level[0]) & (tree.parents <= level[-1]))
-    return tree.centre + tree.unit * scores
+                p = special.chdtrc((np.count_nonzero(tree.totals, axis=1) - 1) * freedom, 2 * self._gains)
+                orders -= special.gammaln(tree.totals + 1).sum(axis=1)
+            surprises: Floats = np.nan_to_num(np.minimum(-np.log(p), orders - tree.summed(orders)))
+        return surprises

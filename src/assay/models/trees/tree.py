@@ -1,22 +1,25 @@
-"""Classification and regression trees."""
+"""Classification and regression trees. Kernels are imported to grow one, so that using one never waits for them."""
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+import math
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 
-import numpy as np
-from numpy.typing import NDArray
-
+from assay.core.errors import AssayError, unknown
 from assay.core.levels import plain
 from assay.models.examples import Examples
 from assay.models.trees.branching import Branching
 from assay.models.trees.nodes import Branch, Node
 
 if TYPE_CHECKING:
-    from assay.models.trees.growing import Criterion, Grown
+    from assay.models.trees.growing import Grown
+    from assay.models.trees.pruning import Pruning
+
+Criterion = Literal["gini", "gain", "gain-ratio"]
+_DEEPEST = 40
 
 
 class Tree(Branching):
     settings = frozenset({"max_depth", "min_leaf", "criterion", "textbook", "pruning"})
-    complexity: ClassVar[tuple[str, tuple[Any, ...]]] = ("pruning", (8, 4, 2, 1, 0.5, 0.25, 0))
+    complexity: ClassVar[tuple[str, tuple[Any, ...]]] = ("pruning", (16, 8, 4, 2, 1, 0.5, 0.25, 0))
 
     @classmethod
     def fit(cls, examples: Examples, seed: int, **settings: Any) -> Self:
@@ -27,25 +30,37 @@ def grow_tree(
     examples: Examples,
     max_depth: int | None = None,
     min_leaf: int | None = None,
-    criterion: "Criterion | None" = None,
+    criterion: Criterion | None = None,
     textbook: bool = False,
     pruning: float | None = None,
+    rivals: int = 0,
 ) -> Tree:
+    """A pruned tree; nothing in it is random. `rivals` counts further features that the caller chooses among."""
     from assay.models.trees.growing import grow
-    from assay.models.trees.pruning import kept_splits, node_scores
+    from assay.models.trees.pruning import Pruning
 
-    pruning = (0 if textbook else 1) if pruning is None else pruning
-    grown = grow(
-        examples,
-        criterion or "gain",
-        40 if max_depth is None else max_depth,
-        min_leaf or (1 if textbook else 2),
-        textbook,
-    )
-    return Tree(examples.schema, _nodes_of(grown, kept_splits(grown, pruning), node_scores(grown, pruning > 0)))
+    refuse_below(max_depth=(max_depth, 0), min_leaf=(min_leaf, 1), pruning=(pruning, 0))
+    criterion = criterion or ("gain" if textbook else "gain-ratio")
+    if criterion not in get_args(Criterion):
+        raise unknown("criterion", criterion, get_args(Criterion))
+    strength = float(not textbook) if pruning is None else pruning
+    if min_leaf is None:  # smaller leaves would be grown only to be pruned
+        root = math.isqrt(len(examples))
+        min_leaf = 1 if not strength else max(1, root // 40) if examples.schema.classes else max(3, root // 20)
+    depth = _DEEPEST if max_depth is None else max_depth
+    grown = grow(examples, criterion, depth, math.ceil(min(min_leaf, len(examples) + 1)), bool(textbook))
+    return Tree(examples.schema, _nodes_of(Pruning(grown, strength, len(examples.schema.features) + rivals)))
 
 
-def _nodes_of(grown: "Grown", kept: NDArray[np.bool_], scores: NDArray[np.float64]) -> tuple[Node, ...]:
+def refuse_below(**settings: tuple[float | None, int]) -> None:
+    """Each setting comes with its lowest value."""
+    for name, (value, lowest) in settings.items():
+        if value is not None and not lowest <= value < math.inf:
+            raise AssayError(f"{name} must be a number from {lowest} up, not {value}.")
+
+
+def _nodes_of(pruning: "Pruning") -> tuple[Node, ...]:
+    grown, kept, scores = pruning.tree, pruning.kept(), pruning.scores()
     nodes: list[Node] = []
     pending: list[tuple[int, int, Branch | None]] = [(0, -1, None)]
     while pending:
@@ -59,10 +74,11 @@ def _nodes_of(grown: "Grown", kept: NDArray[np.bool_], scores: NDArray[np.float6
 
 def _branches_of(grown: "Grown", node: int) -> list[Branch]:
     place = int(grown.features[node])
-    *present, missing = grown.sides[node][: grown.bins.sizes[place] + 1].tolist()
-    groups = [
-        [code for code, taken in enumerate(present) if taken == side] for side in range(max(*present, missing) + 1)
-    ]
+    *present, missing = grown.sides[node, : grown.bins.sizes[place] + 1].tolist()
+    groups: list[list[int]] = [[] for _ in range(max(*present, missing) + 1)]
+    for code, side in enumerate(present):
+        if side >= 0:
+            groups[side].append(code)
     if grown.bins.features[place].kind == "category":
         return [Branch(place, frozenset(codes), missing=side == missing) for side, codes in enumerate(groups)]
     if not all(groups):

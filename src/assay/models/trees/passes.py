@@ -14,27 +14,27 @@ def survey(
     targets: Floats,
     bounds: Integers,
     features: Integers,
-    kinds: Integers,
+    sizes: Integers,
+    shapes: Integers,
     width: int,
     measure: int,
     min_leaf: int,
     sides: Sides,
-) -> Floats:
-    """The figures of `best_split` for each node and each of its row of `features`. `sides` gets those of the last.
+    figures: Floats,
+) -> None:
+    """Fills in the four figures of `best_split` for each node and each feature in its row of `features`.
 
-    `kinds` holds each feature's missing code and shape of split, and `width` is the number of totals.
+    `sides` has a row for each node, or just one if they are not wanted. `width` is the number of totals.
     """
-    figures = np.empty((4, *features.shape))
     histogram, work, room = np.zeros((CODES, width)), np.empty((CODES + 2, width)), np.empty((3, CODES), np.int64)
     for place in range(features.shape[1]):
         for node in range(len(bounds)):
             start, end, feature = bounds[node, 0], bounds[node, 1], features[node, place]
             count(histogram, codes[feature], rows[start:end], targets[start:end], measure)
-            missing, shape, row = kinds[feature, 0], kinds[feature, 1], sides[min(node, len(sides) - 1)]
+            missing, shape, row = sizes[feature], shapes[feature], sides[min(node, len(sides) - 1)]
             gain, balance, seen, gap = best_split(histogram, missing, shape, measure, min_leaf, row, work, room)
             figures[0, node, place], figures[1, node, place] = gain, balance
             figures[2, node, place], figures[3, node, place] = seen, gap
-    return figures
 
 
 @kernel
@@ -70,9 +70,9 @@ def divide(
             child += 1
         for place in range(start, end):
             row = rows[unsigned(place)]
-            branch = unsigned(side[column[row]])
-            sorted_rows[unsigned(ends[branch])], sorted_targets[unsigned(ends[branch])] = row, targets[unsigned(place)]
-            ends[branch] += 1
+            taken = unsigned(side[column[row]])
+            sorted_rows[unsigned(ends[taken])], sorted_targets[unsigned(ends[taken])] = row, targets[unsigned(place)]
+            ends[taken] += 1
         for place in range(start, end):
             rows[unsigned(place)] = sorted_rows[unsigned(place)]
             targets[unsigned(place)] = sorted_targets[unsigned(place)]
