@@ -58,6 +58,7 @@ class Database(ABC):
 
     label: str  # for messages, and so without secrets
     loose = False  # whether what was read shows that numbers are kept as text here
+    untold = False  # whether a question about its tables failed
     home = "main"  # the default schema
 
     @abstractmethod

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 import psycopg
-from psycopg.pq import ExecStatus
+from psycopg.pq import ExecStatus, TransactionStatus
 
 from assay.core.errors import AssayError
 from assay.sources import limits
@@ -52,12 +52,17 @@ class Postgres(Server):
             self.begin()
             sql = sql.rpartition(";")[0]  # its closing semicolon, or one in a comment after that
         _checked(parsed)
-        frame = _streamed(wire, {name: _PARSED.get(kind, pl.String) for name, kind in types.items()})
-        return pl.DataFrame([_typed(column, types[column.name]) for column in frame])
+        try:
+            frame = _streamed(wire, [_PARSED.get(kind, pl.String) for kind in types.values()])
+        finally:
+            if wire.transaction_status == TransactionStatus.ACTIVE:  # stopped by a limit or by Ctrl-C
+                wire.get_cancel().cancel()
+                self.connection.invalidate()
+        return pl.DataFrame([_typed(c.alias(name), types[name]) for name, c in zip(names, frame, strict=True)])
 
 
 def _copy(sql: str) -> bytes:
-    return f"COPY (\n{sql}\n) TO STDOUT (FORMAT csv, NULL '\\N')".encode()
+    return f"COPY (\n{sql}\n) TO STDOUT (FORMAT csv)".encode()
 
 
 def _checked(result: Any) -> Any:
@@ -71,7 +76,7 @@ def _type_name(oid: int) -> str:
     return "other" if known is None else known.name if known.oid == oid else "array"
 
 
-def _streamed(wire: Any, schema: dict[str, Any]) -> pl.DataFrame:
+def _streamed(wire: Any, dtypes: list[Any]) -> pl.DataFrame:
     """The rows of the prepared COPY. psycopg's own loop over them would take longer than the server does."""
 
     def wait() -> None:
@@ -84,35 +89,29 @@ def _streamed(wire: Any, schema: dict[str, Any]) -> pl.DataFrame:
         return wire.get_result()
 
     def parsed() -> pl.DataFrame:
-        rows = pl.read_csv(
-            io.BytesIO(block), has_header=False, schema=schema, null_values="\\N", empty_string_is_null=False
-        )
-        return rows.slice(1)
+        return pl.read_csv(io.BytesIO(block), schema=dict(zip(fields, dtypes, strict=True)))
 
-    blank = b",".join([b"\\N"] * len(schema)) + b"\n"  # so that no value is taken for a byte order mark or for gzip
-    parts, block, height = [], bytearray(blank), 0
+    fields = [f"c{at}" for at in range(len(dtypes))]
+    head = f"{','.join(fields)}\n".encode()  # so that no value is taken for a byte order mark or for gzip
+    parts, block, height = [], bytearray(head), 0
     wire.send_query_prepared(b"", None)
     while wire.flush():
         select.select([], [wire.socket], [])
-    try:
-        if (last := result()).status == ExecStatus.COPY_OUT:
-            receive = wire.get_copy_data
-            while True:
-                size, row = receive(1)
-                if size > 0:
-                    block += row
-                elif size < 0:
-                    break
-                elif len(block) < _BLOCK_BYTES:
-                    wait()
-                else:
-                    parts.append(parsed())
-                    block, height = bytearray(blank), height + len(parts[-1])
-                    limits.check_shape(height, len(schema))
-            last = result()
-    except BaseException:
-        wire.get_cancel().cancel()
-        raise
+    if (last := result()).status == ExecStatus.COPY_OUT:
+        receive = wire.get_copy_data
+        while True:
+            size, row = receive(1)
+            if size > 0:
+                block += row
+            elif size < 0:
+                break
+            elif len(block) < _BLOCK_BYTES:
+                wait()
+            else:
+                parts.append(parsed())
+                block, height = bytearray(head), height + len(parts[-1])
+                limits.check_shape(height, len(dtypes))
+        last = result()
     while result() is not None:
         pass
     _checked(last)

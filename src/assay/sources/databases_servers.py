@@ -113,23 +113,28 @@ class Server(Database):
 
     def _optional(self, method: str, *arguments: Any) -> Any:
         """What not every dialect can tell."""
+        import sqlalchemy
+
         try:
             return getattr(self.inspector, method)(*arguments)
-        except NotImplementedError:
+        except (NotImplementedError, AttributeError):
+            return []
+        except sqlalchemy.exc.DBAPIError:
+            self.untold = True
+            self.begin()
             return []
 
     def tables(self, schema: str | None = None) -> list[Name]:
         listers = ("get_table_names", "get_view_names", "get_materialized_view_names", "get_foreign_table_names")
-        found = {
-            name for lister in listers if hasattr(self.inspector, lister) for name in self._optional(lister, schema)
-        }
+        found = {name for lister in listers for name in self._optional(lister, schema)}
         return [self._name(table, schema) for table in sorted(found)]
 
     def layout(self, name: Name) -> Layout:
-        kinds = {column["name"]: _kind(column["type"]) for column in self.inspector.get_columns(*name)}
+        kinds = {column["name"]: _kind(column["type"]) for column in self._optional("get_columns", *name)}
+        kinds = kinds or dict.fromkeys(self.query(f"SELECT * FROM {self.path(name)} WHERE 1 = 0").columns, "other")
         return Layout(
             kinds,
-            tuple(self.inspector.get_pk_constraint(*name)["constrained_columns"]),
+            tuple(dict(self._optional("get_pk_constraint", *name)).get("constrained_columns", ())),
             tuple(tuple(one["column_names"]) for one in self._optional("get_unique_constraints", *name)),
             stored=name.table in self.inspector.get_table_names(name.schema),
         )

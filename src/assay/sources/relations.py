@@ -22,6 +22,7 @@ from assay.sources.sheet import Sheet, distinct_names
 
 STEPS = 3
 MOST_ADDED = 300  # columns
+_MANY = 30
 _READ_WHOLE = 50_000  # rows; of a larger parent, the database picks those that are needed
 
 
@@ -131,8 +132,8 @@ class _Walk:
             self.notes.append(
                 f"In {counted(int(strays), 'row')}, {here.prefix}{listing(near)} points to no row of {name}."
             )
-        if not places.count():
-            return None
+        if not places.count() or (here.path and len(places) > _MANY and places.n_unique() == 1):
+            return None  # nothing, or the same distant row for all, such as the head of the firm
         there = _Reached(name, rows, places, f"{label}.", (*here.path, key), where)
         used = rows[places.drop_nulls().unique().sort()]
         guessed = {} if self.database.loose else parent_roles(name.table, used.drop(map(_in_frame, {*far, *roles})))
@@ -185,6 +186,8 @@ class _Walk:
         done = [f"joined {listing(self.parents, most=8)}"] if self.parents else []
         done += [f"summarised {listing(self.children, most=8)}"] if self.children else []
         notes = [f"Followed foreign keys: {'; '.join(done)}. --follow 0 reads the table alone."] if done else []
+        if self.database.untold:
+            notes.append("The database's dialect could not list all keys, so some may not have been followed.")
         if self.withheld:
             notes.append(f"Did not read {listing(self.withheld, most=6)}, which may hold secrets or files.")
         if self.beyond:

@@ -10,6 +10,7 @@ from assay.sources.relations_columns import is_withheld
 from assay.sources.roles import naming
 
 _FUNCTIONS = {"number": ("sum", "count"), "flag": ("sum", "count"), "date": ("min", "max")}
+_MANY = 30
 _DIGITS = 12  # sums differ beyond these with the order of the rows, and equal means would come out unequal
 
 
@@ -50,5 +51,7 @@ def summary_of(
         total = first.cast(pl.Float64)
         exact = numbers.whole(total)
         summary[f"{name}.sum"] = exact if exact.dtype.is_integer() else numbers.whole(total.round_sig_figs(_DIGITS))
-        summary[f"{name}.mean"] = (total / second).round_sig_figs(_DIGITS)
+        mean = (total / second).round_sig_figs(_DIGITS)
+        if mean.count() < _MANY or mean.min() != mean.max():  # or it tells only whether there are children
+            summary[f"{name}.mean"] = mean
     return found, pl.DataFrame(summary)

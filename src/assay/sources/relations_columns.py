@@ -65,4 +65,5 @@ def parent_roles(table: str, rows: pl.DataFrame) -> dict[str, Role]:
     label = next(
         (plain[word] for word in (*_LABELS, "") if word in plain), next(iter(roles)) if len(roles) == 1 else None
     )
-    return {name: role for name, role in roles.items() if name != label and role in ("id", "text")}
+    own = [name for name in roles if _PERSONAL.search(name) or rows[name].n_unique() > 0.95 * rows[name].count()]
+    return {name: roles[name] for name in own if name != label and roles[name] in ("id", "text")}
