@@ -1,9 +1,10 @@
-"""What a classifier predicts across two columns of numbers, with the others held at their typical values."""
+"""What a classifier predicts across two columns of numbers, with the others held fixed."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike, NDArray
 
 from assay.core.condition import spelled
 from assay.core.errors import AssayError
@@ -27,21 +28,29 @@ def named_places(examples: Examples, names: Sequence[str]) -> list[int]:
 
 def boundary_of(
     learner: Learner, examples: Examples, costs: Matrix | None, places: Sequence[int]
-) -> tuple[list[str], dict[str, pl.DataFrame]]:
-    """The two columns, with the regions of each prediction and a sample of the rows; nothing without two such."""
+) -> tuple[dict[str, str], dict[str, pl.DataFrame]]:
+    """What is drawn, with the regions of each prediction and a sample of the rows; nothing without two numbers."""
     drawn = np.random.default_rng(0).permutation(len(examples))[: 5 * _POINTS]
     sample = np.where(np.isfinite(examples.x[drawn]), examples.x[drawn], np.nan)
     x, labels = sample[:_POINTS], examples.labels[drawn[:_POINTS]]
     places = places or _weightiest(learner, x, labels)
     if len(places) < 2 or not all(_varies(x[:, place]) for place in places):
-        return [], {}
+        return {}, {}
     across, up = (_edges(x[:, place]) for place in places)
     kinds = (feature.kind for feature in examples.schema.features)
     typical = [_typical(column, kind) for column, kind in zip(sample.T, kinds, strict=True)]
-    grid = np.asfortranarray(np.tile(typical, (_CELLS**2, 1)))
-    grid[:, places[0]] = np.tile((across[1:] + across[:-1]) / 2, _CELLS)
-    grid[:, places[1]] = np.repeat((up[1:] + up[:-1]) / 2, _CELLS)
-    chosen = decided(learner.scores(grid), costs)
+
+    def around(row: ArrayLike) -> NDArray[np.intp]:
+        grid = np.asfortranarray(np.tile(row, (_CELLS**2, 1)))
+        grid[:, places[0]] = np.tile((across[1:] + across[:-1]) / 2, _CELLS)
+        grid[:, places[1]] = np.repeat((up[1:] + up[:-1]) / 2, _CELLS)
+        return decided(learner.scores(grid), costs)
+
+    chosen, others = around(typical), "typical values"
+    if (chosen == chosen[0]).all():  # a typical row is far from the boundary
+        scores = learner.scores(np.asfortranarray(x))
+        losses = np.sort(-scores if costs is None else scores @ costs)
+        chosen, others = around(x[np.argmin(losses[:, 1] - losses[:, 0])]), "those of a borderline row"
 
     # Neighbours in a line of the grid that agree become one rectangle.
     starts = np.flatnonzero((np.diff(chosen, prepend=-1) != 0) | (np.arange(len(chosen)) % _CELLS == 0))
@@ -53,10 +62,11 @@ def boundary_of(
         "boundary": pl.DataFrame({**regions, "top": up[lines + 1], "prediction": names.gather(chosen[starts])}),
         "points": points,
     }
-    return [examples.schema.features[place].column for place in places], tables
+    first, second = (examples.schema.features[place].column for place in places)
+    return {"x": first, "y": second, "others": others}, tables
 
 
-def _weightiest(learner: Learner, x: Matrix, labels: np.ndarray) -> list[int]:
+def _weightiest(learner: Learner, x: Matrix, labels: NDArray[np.int32]) -> list[int]:
     """The two numbers whose shuffling moves the scores most, among those that differ most between the classes."""
     features, used = learner.schema.features, set(learner.columns)
     numbers = [place for place, one in enumerate(features) if one.kind == "number" and _varies(x[:, place])]
@@ -76,7 +86,7 @@ def _varies(column: Matrix) -> bool:
     return len(np.unique(column[~np.isnan(column)])) > 1
 
 
-def _separation(column: Matrix, labels: np.ndarray) -> float:
+def _separation(column: Matrix, labels: NDArray[np.int32]) -> float:
     known = ~np.isnan(column)
     ranks = pl.Series(column[known]).rank().to_numpy()
     sums = np.bincount(labels[known], ranks - ranks.mean())

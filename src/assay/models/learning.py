@@ -1,7 +1,7 @@
 """The course of `learn`: screen, fit, test, and tell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -169,15 +169,10 @@ def _predictor(
     task: Task, whole: Lesson, recipe: Recipe, learner: Learner, costs: Matrix | None, reading: Reading
 ) -> Predictor:
     table, target = task.table, task.table.frame[task.asked.target]
-    names = (
-        whole.screened.columns if whole.preparation is None else [name for name in table.roles if name != target.name]
-    )
+    names = whole.screened.columns if whole.preparation is None else list(table.roles)
     inputs = [Input.of(table.frame[name], table.roles[name]) for name in names]
-    predictor = Predictor(recipe.method, learner, whole.preparation, costs, inputs, _target_of(task), target.dtype)
+    outcome = Input.of(target, "category" if task.outcomes.schema.classes else "number")
     told = {name: str(value) for name, value in reading.items() if name in ("date_order", "decimal")}
-    return replace(predictor, identifiers=table.having("id"), reading=told)
-
-
-def _target_of(task: Task) -> Input:
-    column: pl.Series = task.table.frame[task.asked.target]
-    return Input.of(column, "category" if task.outcomes.schema.classes else "number")
+    return Predictor(
+        recipe.method, learner, whole.preparation, costs, inputs, outcome, target.dtype, table.having("id"), told
+    )

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from assay.core.condition import Dialect
+from assay.core.condition import Dialect, Value
 from assay.core.errors import AssayError
 from assay.core.model import Model
 from assay.core.table import Table
@@ -112,6 +112,9 @@ class Predictor:
     def _check(self) -> None:
         """Tries the whole way on a blank row, so that damage shows now and is not blamed on the user's data."""
         schema, count = self.learner.schema, len(self.learner.schema.classes)
+        values = [*schema.classes, *(value for feature in schema.features for value in feature.values)]
+        if schema.target != self.target.name or not all(isinstance(value, Value) for value in values):
+            raise ValueError("the schema is not one")
         blank = Table(pl.DataFrame({one.name: [None] for one in self.inputs}), {i.name: i.role for i in self.inputs})
         scores = self.learner.scores(encoded(schema, self.preparation, self.aligned(blank)))
         sound = scores.shape == (1, count or 1) and np.isfinite(scores).all()

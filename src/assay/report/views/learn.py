@@ -10,7 +10,7 @@ from assay.core.result import Result
 from assay.core.words import amount, counted, percent
 from assay.report.cells import excerpt
 from assay.report.terminal import Screen
-from assay.report.views.learn_model import drawing, ending, form_of, outcome, support, top_nodes
+from assay.report.views.learn_model import drawing, ending, form_of, nested, outcome, support, top_nodes
 from assay.report.views.learn_plots import MEASURES, TONES, plots_of
 
 DRAWN = (
@@ -18,7 +18,7 @@ DRAWN = (
     *("residuals", "residual_counts", "folds", "split", "learning", "complexity", "set_aside"),
 )
 _BOLD, _FAINT = "1", "2"
-_MOST_LINES, _MOST_DRAWN, _MOST_TERMS = 60, 80, 15
+_MOST_LINES, _MOST_NESTED, _MOST_TERMS = 60, 400, 15
 _WIDEST_CONFUSION = 8  # classes, in a terminal
 _WIDEST_MATRIX = 30
 _OTHERS = {"kappa": "Kappa", "auc": "AUC", "balanced_accuracy": "Balanced accuracy", "mae": "MAE", "r2": "R²"}
@@ -121,8 +121,8 @@ def context(result: Result) -> dict[str, Any]:
     view |= {"outcome": outcome, "support": support, "ending": ending, "premise": premise}
     view["tone"] = lambda row: tones.get(outcome(row), "rest") if tones else "tone0"
     if form == "tree":
-        view["tree"] = drawing(rows, _MOST_DRAWN)
-        view["leaves"] = rows.filter("leaf").select("condition", "prediction", "probability", "count")
+        view["tree"] = drawing(rows)
+        view["root"] = nested(rows, _MOST_NESTED)
     if "classes" in tables:
         view["classes"] = _rounded(tables["classes"])
         view["matrix"] = matrix(result) if len(tables["classes"]) <= _WIDEST_MATRIX else None

@@ -1,5 +1,6 @@
 """A model as a person reads it: the branches of a tree, or a list of rules."""
 
+import math
 import textwrap
 from collections import Counter
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from assay.core.words import amount, counted, percent
 from assay.report.cells import printable
 
 _COLUMN, _LINE, _ROW, _LETTERS, _LEAF = 176, 14, 54, 24, 190  # pixels, but for the letters of a line
+_MOST_DRAWN, _DEEPEST_DRAWN = 21, 4  # what fits a page without scrolling
 
 
 def form_of(rows: pl.DataFrame) -> str:
@@ -29,7 +31,7 @@ def support(row: dict[str, Any]) -> str:
     return rows if row["probability"] is None else f"{percent(row['probability'])}, {rows}"
 
 
-def top_nodes(rows: pl.DataFrame, most: int) -> list[dict[str, Any]]:
+def top_nodes(rows: pl.DataFrame, most: int, deepest: float = math.inf) -> list[dict[str, Any]]:
     """About `most` nodes of a tree: the splits with the most rows, and where it is cut, the leaves `beyond`."""
     nodes = {row["node"]: row for row in rows.to_dicts()}
     root, *rest = nodes.values()
@@ -38,7 +40,8 @@ def top_nodes(rows: pl.DataFrame, most: int) -> list[dict[str, Any]]:
         leaves[row["parent"]] += leaves[row["node"]] + row["leaf"]
     opened, shown = set(), 1
     for row in sorted(nodes.values(), key=lambda row: -row["count"]):  # stable, so a parent comes first
-        if not row["leaf"] and (row is root or (row["parent"] in opened and shown + children[row["node"]] <= most)):
+        fits = row["parent"] in opened and row["depth"] < deepest and shown + children[row["node"]] <= most
+        if not row["leaf"] and (row is root or fits):
             opened.add(row["node"])
             shown += children[row["node"]]
     return [
@@ -64,9 +67,9 @@ class Limb:
     node: dict[str, Any]
 
 
-def drawing(rows: pl.DataFrame, most: int) -> dict[str, Any]:
-    """The tree from left to right, with a line for each leaf. A limb is as thick as its share of the rows."""
-    nodes = top_nodes(rows, most)
+def drawing(rows: pl.DataFrame) -> dict[str, Any]:
+    """The top of the tree from left to right, a line for each end. A limb is as thick as its share of the rows."""
+    nodes = top_nodes(rows, _MOST_DRAWN, _DEEPEST_DRAWN)
     places: dict[int, tuple[int, int]] = {}
     limbs, line = [], 0
     for node in nodes:
@@ -81,5 +84,15 @@ def drawing(rows: pl.DataFrame, most: int) -> dict[str, Any]:
         lines = [(y - 10 - _LINE * (len(words) - 1 - place), text) for place, text in enumerate(words)]
         width = round(1.2 + 9 * node["count"] / max(nodes[0]["count"], 1), 1)
         limbs.append(Limb(path, width, x, y, lines, node))
+    whole = len(nodes) == len(rows)
     right = max(limb.x + _LEAF + (90 if limb.node["beyond"] else 0) for limb in limbs)
-    return {"limbs": limbs, "width": right, "height": _ROW * line + 30, "column": _COLUMN}
+    return {"limbs": limbs, "width": right, "height": _ROW * line + 30, "column": _COLUMN, "whole": whole}
+
+
+def nested(rows: pl.DataFrame, most: int) -> dict[str, Any]:
+    """The root, with each node's `children`."""
+    nodes = {node["node"]: node | {"children": []} for node in top_nodes(rows, most)}
+    root, *rest = nodes.values()
+    for node in rest:
+        nodes[node["parent"]]["children"].append(node)
+    return root

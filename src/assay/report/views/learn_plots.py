@@ -115,10 +115,10 @@ def _rankings(tables: Mapping[str, pl.DataFrame], tones: Tones) -> Iterator[Plot
         yield plot
 
 
-def _boundary(regions: pl.DataFrame, points: pl.DataFrame, names: Sequence[str], tones: Tones) -> Plot:
+def _boundary(regions: pl.DataFrame, points: pl.DataFrame, about: Mapping[str, str], tones: Tones) -> Plot:
     left, right, bottom, top = regions.select(pl.min("left"), pl.max("right"), pl.min("bottom"), pl.max("top")).row(0)
-    reading = "Shading is the prediction with all other columns at typical values; dots are rows, by their class."
-    plot = Plot("Decision boundary", reading, names[0], names[1], _within(left, right), _within(bottom, top))
+    reading = f"Shading is the prediction, with any other columns at {about['others']}. Dots are rows."
+    plot = Plot("Decision boundary", reading, about["x"], about["y"], _within(left, right), _within(bottom, top))
     points = points.filter(pl.col("x").is_between(left, right), pl.col("y").is_between(bottom, top))
     for label, rows in _by_class(regions, "prediction"):
         plot.boxes(f"{tones.get(label, 'rest')} region", rows.select("left", "right", "bottom", "top").iter_rows())
