@@ -49,8 +49,9 @@ def impurities(totals: Floats, measure: int) -> Floats:
         errors[errors <= 1e-11 * totals[:, 2]] = 0  # no more than rounding
         return errors
     shares = totals / counts[:, None]
-    losses: Floats = totals * (1 - shares if measure == GINI else -np.log(np.where(shares > 0, shares, 1)))
-    return losses.sum(axis=1)
+    losses = 1 - shares if measure == GINI else -np.log(np.where(shares > 0, shares, 1))
+    summed: Floats = (totals * losses).sum(axis=1)
+    return summed
 
 
 def grow(examples: Examples, criterion: str, max_depth: int, min_leaf: int, textbook: bool) -> Grown:

@@ -15,7 +15,7 @@ from assay.models.trees.growing import Grown, impurities
 from assay.models.trees.splits import ENTROPY, VARIANCE, Floats
 
 # How far the surprise of a split must exceed the logarithm of the number of splits that it was chosen from.
-_TO_BE_REAL, _TO_STAY_ANYWAY = 2, 6
+_TO_BE_REAL, _TO_STAY_ANYWAY = 3, 6  # a factor of 20, and of 400
 _CONFIDENCE = 0.75  # of the upper bound on a leaf's error rate, as in C4.5
 # Charges grow with the square root of the data, as what a leaf can gain by chance does.
 _PER_ROOT_OF_ERRORS = 0.1

@@ -22,6 +22,7 @@ ENTROPY, GINI, VARIANCE = range(3)  # what a split lowers
 CUT, SETS, EACH = range(3)  # its shape: low and high codes, two sets of codes, or a branch for each code
 CODES, UNSEEN = 256, -1
 _MOST_TRIED_IN_FULL = 10  # categories, which can be parted in 511 ways
+_POWER_STEPS = 8
 _TIE = 1 + 1e-12
 _X_LOG_X = np.arange(4096) * np.log(np.maximum(np.arange(4096), 1))
 
@@ -143,20 +144,49 @@ def _part_sets(work: Floats, seen: int, measure: int, min_leaf: int, order: Inte
                     chosen[place] = 1 - (members >> place & 1)
         return best
 
-    means = np.empty(seen)
+    keys = np.empty(seen)
     for slot in range(len(total)):
         if slot == 1 if measure == VARIANCE else total[slot] > 0:
-            for place in range(seen):  # an insertion sort
-                means[place] = work[place, slot] / rows_in(work[place], measure)
-                hole = place
-                while hole and means[order[hole - 1]] > means[place]:
-                    order[hole] = order[hole - 1]
-                    hole -= 1
-                order[hole] = place
+            for place in range(seen):
+                keys[place] = work[place, slot] / rows_in(work[place], measure)
+            _sort(keys, order)
             best = _scan(work, order, seen, measure, min_leaf, best, chosen)
             if classes <= 2:
                 return best
+    _project(work, keys)
+    _sort(keys, order)
+    best = _scan(work, order, seen, measure, min_leaf, best, chosen)
     return _climb(work, seen, measure, min_leaf, best, chosen) if best > -np.inf else best
+
+
+@kernel
+def _project(work: Floats, keys: Floats) -> None:
+    """Places categories along the main axis of their class shares, on which whole groups of classes come apart."""
+    total, axis = work[CODES], work[CODES + 1]
+    rows = rows_in(total, ENTROPY)
+    for place in range(len(keys)):
+        keys[place] = math.sin(place)  # a start that is at right angles to nothing
+    for _ in range(_POWER_STEPS):
+        _clear(axis)
+        for place in range(len(keys)):
+            _add(axis, work[place], keys[place])
+        _add(axis, total, -rows_in(axis, ENTROPY) / rows)
+        for place in range(len(keys)):
+            keys[place] = 0
+            for slot in range(len(axis)):
+                keys[place] += work[place, slot] * axis[slot]
+            keys[place] /= rows * rows_in(work[place], ENTROPY)
+
+
+@kernel
+def _sort(keys: Floats, order: Integers) -> None:
+    """By insertion, as there are few keys and NumPy's sort takes seconds to compile."""
+    for place in range(len(keys)):
+        hole = place
+        while hole and keys[order[hole - 1]] > keys[place]:
+            order[hole] = order[hole - 1]
+            hole -= 1
+        order[hole] = place
 
 
 @kernel
