@@ -88,6 +88,15 @@ def test_groups_stay_in_one_fold_and_widen_the_interval():
         assert features(result) == ["measure"] and "keeps the rows of one" in result.summary["evaluation"]
 
 
+def test_two_groupings_are_both_kept_whole_unless_they_cross():
+    frame = customers().with_columns(home=np.arange(600) // 6, phone=(np.arange(600) % 300) // 2)
+    for fold in folds_of(Task.of(assay.read(frame), Asked("churn", group=["home", "phone"])), 5, 0):
+        for name in ("home", "phone"):
+            assert not set(frame[name].filter(fold.train)) & set(frame[name].filter(fold.test))
+    crossed = frame.with_columns(pl.col("phone").shuffle(0))
+    assert "only those of home stay" in said(learn(crossed, group=["home", "phone"], folds=2))
+
+
 def walks():
     rng = np.random.default_rng(0)
     days = [date(2020, 1, 1) + timedelta(day) for day in range(400)]

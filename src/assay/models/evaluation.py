@@ -182,7 +182,7 @@ def rare_notes(outcomes: Examples, truth: Labels, scores: Matrix, costs: Matrix 
     names, found = listing((spelled(classes[one]) for one in missed), "or", 4), int((chosen == truth)[events].sum())
     note = (
         f"Only {percent(float(events.mean()))} of the rows are {names}, and the model finds "
-        f"{f'only {found:,}' if found else 'none'} of these {int(events.sum()):,}, which accuracy hardly shows."
+        f"{f'only {found:,} of these {int(events.sum()):,}' if found else 'none of them'}, which accuracy hardly shows."
     )
     if costs is not None:
         return [f"{note} A higher cost for missing them may find more."]

@@ -67,7 +67,9 @@ def compared(contests: Mapping[str, Contest], design: Design) -> Result:
     scores, pairs, notes = [], [], []
     for name, (task, whole, recipes) in contests.items():
         seed = next(iter(recipes.values())).seed
-        rounds = [folds_of(task, design.folds, seed + n) for n in range(design.repeats if task.moments is None else 1)]
+        rounds = [
+            folds_of(task, design.folds, seed + n) for n in range(design.repeats if task.ties.moments is None else 1)
+        ]
         folds = [fold for one in rounds for fold in one]
         scores.append(own := _scores(name, (task, whole, recipes), folds, measures[name]))
         ratio = sum(fold.test.sum() for fold in folds) / sum(fold.train.sum() for fold in folds)
@@ -79,7 +81,7 @@ def compared(contests: Mapping[str, Contest], design: Design) -> Result:
             pairs.append((name, one, other, float(differences.mean()), p, verdict))
         repeated = f", {counted(len(rounds), 'time')}" if len(rounds) > 1 else ""
         told = [f"{task.asked.target} was tested by {described(task, len(rounds[0]))}{repeated}."]
-        notes.append(f"{name}: " + " ".join([*told, *task.table.notes, *whole.screened.notes()]))
+        notes.append(f"{name}: " + " ".join([*told, *task.table.notes, *whole.screened.notes(), *task.ties.notes]))
 
     every = pl.concat(scores)
     tests = pl.DataFrame(pairs, ["source", "method", "against", "difference", "p", "verdict"], orient="row")

@@ -93,7 +93,7 @@ def learned(task: Task, recipe: Recipe, costs: Matrix | None, wishes: Wishes) ->
         summary["equation"] = list(shown.equation())
     tables = verdict.tables | trial.tables
     notes = [*task.table.notes, *whole.screened.notes(), *whole.notes, *getattr(learner, "notes", ())]
-    notes += [*trial.notes, *verdict.notes]
+    notes += [*(task.ties.notes if trial.folds else ()), *trial.notes, *verdict.notes]
     if wishes.curves:
         # A method that chooses has no setting of its own, so the curve is that of what it chose.
         own = recipe if recipe.learner.complexity or method not in _NOUNS else Recipe(method, {}, recipe.seed)
@@ -148,8 +148,8 @@ def _verdict(task: Task, whole: Lesson, trial: Trial, costs: Matrix | None, mode
         scores = trial.learner.scores(whole.examples.x)
         return Verdict(sentence, notes=rare_notes(outcomes, outcomes.labels, scores, costs, unseen=False))
     verdict = judged(outcomes, trial.tested, costs, model)
-    if task.wanders and task.moments is not None:
-        step = rmse_of(np.diff(outcomes.y[np.argsort(task.moments, kind="stable")]))
+    if task.ties.wanders and task.ties.moments is not None:
+        step = rmse_of(np.diff(outcomes.y[np.argsort(task.ties.moments, kind="stable")]))
         verdict.summary["previous_rmse"] = step
         verdict.notes.append(f"{target} drifts: just repeating its previous value has an RMSE of {amount(step)}.")
     return verdict

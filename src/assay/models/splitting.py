@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assay.core.errors import AssayError
-from assay.core.words import counted, listing
+from assay.core.words import counted
 from assay.models.folds import fold_numbers
 from assay.models.task import Mask, Task
 from assay.models.training import Fold
@@ -12,11 +12,11 @@ from assay.models.training import Fold
 
 def folds_of(task: Task, count: int, seed: int) -> list[Fold]:
     """At most `count` folds. In time, the later half is tested a stretch at a time, each on all that came before."""
-    if task.moments is None:
+    if task.ties.moments is None:
         numbers = fold_numbers(task.outcomes, count, seed)
         folds = [Fold(numbers != number, numbers == number) for number in np.unique(numbers)]
     else:
-        numbers = _periods(task.moments, np.linspace(0.5, 1, count + 1)[:-1])
+        numbers = _periods(task.ties.moments, np.linspace(0.5, 1, count + 1)[:-1])
         later = (numbers == number for number in np.unique(numbers)[1:])
         folds = [Fold(_before(task, test), test) for test in later]
     if not (folds := [fold for fold in folds if fold.train.any()]):
@@ -26,11 +26,11 @@ def folds_of(task: Task, count: int, seed: int) -> list[Fold]:
 
 def thirds_of(task: Task, seed: int) -> tuple[Mask, Mask, Mask]:
     """Half of the rows to train on, a quarter to tune on and a quarter to test on."""
-    if task.moments is None:
+    if task.ties.moments is None:
         numbers = np.maximum(fold_numbers(task.outcomes, 4, seed) - 1, 0)
         train = numbers == 0
     else:
-        numbers = _periods(task.moments, np.array([0.5, 0.75]))
+        numbers = _periods(task.ties.moments, np.array([0.5, 0.75]))
         train = (numbers == 0) & _apart(task, numbers > 0)
     parts = train, numbers == 1, numbers == 2
     if not all(part.any() for part in parts):
@@ -45,8 +45,8 @@ def _periods(moments: NDArray[np.int64], shares: NDArray[np.float64]) -> NDArray
 
 
 def _before(task: Task, test: Mask) -> Mask:
-    assert task.moments is not None
-    earlier: Mask = task.moments < task.moments[test].min()
+    assert task.ties.moments is not None
+    earlier: Mask = task.ties.moments < task.ties.moments[test].min()
     return earlier & _apart(task, test)
 
 
@@ -57,25 +57,17 @@ def _apart(task: Task, test: Mask) -> Mask:
 
 
 def _too_few(task: Task) -> AssayError:
-    if task.moments is not None and task.asked.group:
+    if task.ties.moments is not None and task.asked.group:
         return AssayError("Too few groups start late enough to be tested; drop --group to test on later rows alone.")
-    what = "moments" if task.moments is not None else "groups" if task.outcomes.units.groups else "rows"
+    what = "moments" if task.ties.moments is not None else "groups" if task.outcomes.units.groups else "rows"
     return AssayError(f"There are too few {what} to test a model on others than it learned from; try --folds 0.")
 
 
 def described(task: Task, folds: int) -> str:
     """How the folds were made, to follow `by`."""
-    units = task.outcomes.units
-    if task.moments is not None:
-        order = f"by {units.clock or task.asked.time}" if units.clock or task.asked.time else "in the file's order"
+    ties = task.ties
+    if ties.moments is not None:
+        order = f"by {ties.clock}" if ties.clock else "in the file's order"
         return f"predicting the later half of the rows {order} from the earlier ones, in {counted(folds, 'step')}"
     plain = f"{folds}-fold cross-validation"
-    if units.groups:
-        return f"{plain} that keeps {kept_together(task)} together"
-    return f"stratified {plain}"
-
-
-def kept_together(task: Task) -> str:
-    units = task.outcomes.units
-    names = [name for name in units.columns if task.table.column(name).n_unique() <= units.groups[0].max() + 1]
-    return f"the rows of one {listing(names[:1])}" if names else "the copies of a row"
+    return f"{plain} that keeps {ties.together} together" if ties.together else f"stratified {plain}"

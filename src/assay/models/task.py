@@ -17,15 +17,17 @@ from assay.core.model import Model
 from assay.core.table import Table
 from assay.core.words import counted, listing
 from assay.models.examples import Examples, Feature
-from assay.preparation.drift import find_clock, find_steps, with_stretches
+from assay.models.ties import Ties, ties_of
 from assay.preparation.screening import Screen, screen
-from assay.preparation.units import Units, find_units
+from assay.preparation.units import Units
 
 if TYPE_CHECKING:
     from assay.preparation.steps.plan import Plan
 
 Mask = NDArray[np.bool_]
 MOST_CLASSES = 254
+_LARGEST = 1e60  # the interval of a squared error takes fourth powers
+_DATES = (pl.Date, pl.Datetime)
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,7 @@ class Task:
     table: Table  # the rows whose target is known
     asked: Asked
     outcomes: Examples  # with no features: the classes, each row's target, and the rows that belong together
-    moments: NDArray[np.int64] | None  # each row's place in time, if models must be tested on later rows
-    wanders: bool = False  # the target is close to its own previous value
+    ties: Ties
 
     @classmethod
     def of(cls, table: Table, asked: Asked) -> Self:
@@ -74,21 +75,11 @@ class Task:
             raise AssayError(f"--group needs one value a row, and {nested[0]!r} holds lists or records.")
         labels = (name for name in table.having("id", "text") if name in keep or (asked.textbook and name != target))
         kept = {name: "category" for name in labels if not table.frame[name].dtype.is_nested()}
-        table = with_known_target(replace(table, roles=table.roles | kept), target)  # type: ignore[arg-type]
+        table = _with_known_target(replace(table, roles=table.roles | kept), target)  # type: ignore[arg-type]
         _check_target(table, target)
 
-        guesses = not asked.textbook
-        units = find_units(table, target, group) if guesses or group else Units(len(table))
-        clock = find_clock(table, asked.time, target) if guesses or asked.time else None
-        steps = find_steps(table, clock, target) if guesses else None
-        timed = with_stretches(units, table, clock, [target], least=1)
-        moments = None
-        if asked.time or (not units.columns and (steps or timed.stretches is not None)):
-            # Rows without a date count as the earliest, so they are learned from and never tested.
-            ranks = table.column(clock).rank("dense").fill_null(0) if clock else pl.Series(range(len(table)))
-            moments = ranks.to_numpy().astype(np.int64)
-        units = replace(timed, columns=units.columns, notes=units.notes)  # the clock stays a feature
-        return cls(table, asked, Examples.of(table, target, (), units), moments, bool(steps and not steps.series))
+        ties = ties_of(table, target, group, asked.time, guesses=not asked.textbook)
+        return cls(table, asked, Examples.of(table, target, (), ties.units), ties)
 
     @property
     def everything(self) -> Mask:
@@ -136,10 +127,7 @@ class Task:
         return Screen([name for name in names if name not in aside], found.left_out, found.leaks)
 
 
-_DATES = (pl.Date, pl.Datetime)
-
-
-def with_known_target(table: Table, target: str) -> Table:
+def _with_known_target(table: Table, target: str) -> Table:
     column = table.column(target)
     known = column.is_finite().fill_null(False) if column.dtype.is_float() else column.is_not_null()
     if known.all():
@@ -156,5 +144,7 @@ def _check_target(table: Table, target: str) -> None:
         raise AssayError(f"The target {target!r} holds {what}; to learn it all the same, add {hint}.")
     if (distinct := column.n_unique()) < 2:
         raise AssayError(f"The target {target!r} {'never varies' if distinct else 'is empty'}: nothing to learn.")
+    if column.dtype.is_float() and (column.abs() > _LARGEST).any():
+        raise AssayError(f"The target {target!r} holds numbers beyond {_LARGEST:g}; rescale it first.")
     if role == "category" and distinct > MOST_CLASSES:
         raise AssayError(f"The target {target!r} has {distinct:,} classes, and a model takes at most {MOST_CLASSES}.")

@@ -19,7 +19,7 @@ from assay.models.flexibility import tuned
 from assay.models.learner import Learner
 from assay.models.predicting import truth_in
 from assay.models.predictor import Predictor, encoded
-from assay.models.splitting import described, folds_of, kept_together, thirds_of
+from assay.models.splitting import described, folds_of, thirds_of
 from assay.models.task import Lesson, Task
 from assay.models.training import Fold, Recipe, attempts
 from assay.preparation.units import labels_of
@@ -64,8 +64,8 @@ def split_three_ways(task: Task, whole: Lesson, recipe: Recipe, costs: Matrix | 
     table = pl.DataFrame({"part": list(measures), "rows": sizes, measure: list(measures.values())})
     chosen = {name: value for name, value in best.settings.items() if name not in recipe.settings}
     choice = "".join(f", which chose --{name.replace('_', '-')} {spelled(value)}" for name, value in chosen.items())
-    manner = "In order of time, t" if task.moments is not None else "T"
-    grouped = f", keeping {kept_together(task)} together" if task.moments is None and task.outcomes.units.groups else ""
+    manner = "In order of time, t" if task.ties.moments is not None else "T"
+    grouped = f", keeping {task.ties.together} together" if task.ties.moments is None and task.ties.together else ""
     how = (
         f"{manner}rained on {sizes[0]:,} rows, validated on {sizes[1]:,}{choice}, and tested on {sizes[2]:,}{grouped}."
     )
