@@ -69,5 +69,8 @@ def test_screening_loses_no_pair_that_a_test_of_each_would_pass(seed):
         apart |= {(rare, common)} if chance.cdf(count) * 435 <= 0.05 * 0.25 else set()
     assert together
     assert apart
-    assert {pair.items for pair in Cooccurrence(baskets).pairs(together=True)} == together
-    assert {pair.items for pair in Cooccurrence(baskets).pairs(together=False)} == apart
+    costs = math.log(435 / 0.7), math.log(435 / 0.25)
+    pairs = Cooccurrence(baskets).surprising(costs[0]).charged(*costs)
+    found = list(pairs[pairs.holds].meetings())
+    assert {pair.items for pair in found if pair.together} == together
+    assert {pair.items for pair in found if not pair.together} == apart

@@ -1,36 +1,64 @@
 """Decides what to look for in a source."""
 
 from dataclasses import replace
+from typing import Any
 
 from assay.core.baskets import Baskets
 from assay.core.errors import AssayError
-from assay.core.itemize import is_flags, order_line_hint
+from assay.core.itemize import flag_columns, is_flags, order_line_hint
 from assay.core.result import Result
 from assay.core.table import Table
+from assay.core.words import listing
+from assay.discovery.beliefs import read_beliefs
 from assay.discovery.question import Question
 
+_FLAGS_A_COLUMN = 30  # beside so many flags, a column such as the total describes the basket
 
-def as_asked(data: Table | Baskets, target: str | None, form: str | None) -> Table | Baskets:
+
+def as_asked(data: Table | Baskets, question: Question, form: str | None) -> Table | Baskets:
     """A table of flags as baskets, and either way a note that suggests the other reading."""
-    if isinstance(data, Baskets) or target is not None:
+    if isinstance(data, Baskets) or question.target is not None:
         return data
-    if form != "table" and is_flags(data):
+    rest = replace(data, roles={name: role for name, role in data.roles.items() if name not in question.context})
+    if form != "table" and is_flags(rest):
         note = "Every column is a flag, so rows were read as baskets; --form table relates the columns instead."
-        return Baskets.of(data).noting(note)
+        if question.context:
+            note = note.replace("Every column", f"Every column but {listing(dict.fromkeys(question.context))}")
+        return Baskets.of(data, context=question.context).noting(note)
+    if form != "table" and (others := _beside_flags(rest)):
+        return Baskets.of(data, context=[*question.context, *others]).noting(
+            f"Every column but {listing(others)} is a flag, so rows were read as baskets of the flags; --by or "
+            "--target brings in another column, and --form table relates them all."
+        )
     return replace(data, notes=(*data.notes, hint)) if (hint := order_line_hint(data)) else data
 
 
-def discover_in(data: Table | Baskets, question: Question) -> Result:
+def _beside_flags(table: Table) -> list[str]:
+    """The few other columns of a table that is nearly all flags."""
+    names = table.having("number", "category", "date", "text")
+    if len(table.having("category")) < _FLAGS_A_COLUMN:
+        return []
+    flags = flag_columns(table)
+    others = [name for name in names if name not in flags]
+    return others if _FLAGS_A_COLUMN * len(others) <= sum(map(bool, flags.values())) else []
+
+
+def discover_in(data: Table | Baskets, question: Question, known: Any = None) -> Result:
     # Each search is imported only when it runs, with its kernels.
     if isinstance(data, Baskets):
         from assay.discovery.together import associate_items
 
         if question.target is not None:
             raise AssayError("--target needs a table, and this source was read as baskets.")
-        harvest = associate_items(data, question)
+        harvest = associate_items(data, question, known)
     else:
         from assay.discovery.tables import search_table
 
-        harvest = search_table(data, question)
-    harvest.notes[:0] = data.notes
+        if flags := question.for_baskets:
+            raise AssayError(
+                f"{flags[0]} needs baskets, and this source was read as a table; "
+                + ("leave out --target." if question.target else "add --basket and --item, or --form baskets.")
+            )
+        harvest = search_table(data, question if known is None else replace(question, known=read_beliefs(known, data)))
+        harvest.notes[:0] = data.notes
     return harvest.result()

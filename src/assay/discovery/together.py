@@ -1,103 +1,151 @@
-"""Findings in baskets: items that go together, and items that avoid each other."""
+"""Findings in baskets: what is looked for, and which of all that held up are listed."""
 
 import heapq
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice
+from typing import Any
+
+import numpy as np
 
 from assay.core.baskets import Baskets
-from assay.core.condition import Condition
-from assay.core.finding import Estimate, Finding, Outcome
-from assay.core.words import amount, counted, listing
-from assay.discovery import wording
+from assay.core.finding import Finding
+from assay.core.words import counted
+from assay.discovery.basket_known import Known
+from assay.discovery.basket_search import Search
+from assay.discovery.basket_wording import Teller
+from assay.discovery.basket_worth import Worth, worth_of
+from assay.discovery.beliefs import read_beliefs
 from assay.discovery.harvest import TOO_FEW, Harvest
 from assay.discovery.question import Question
 from assay.evidence.correction import ALPHA
-from assay.evidence.intervals import share_interval
-from assay.patterns.cooccurrence import Cooccurrence, Meeting
+from assay.patterns.affinity.coincidences import coincidences
+from assay.patterns.affinity.growth import Growth, pairs_in
+from assay.patterns.affinity.meetings import Meeting, Pairs
+from assay.patterns.affinity.profiles import contrasts
+from assay.patterns.affinity.scrutiny import Scrutiny
 
-_CONSIDERED = 300  # sets that compete for the list, unless it is longer
-_REPEAT = 0.6  # what is left of a set's claim to a place, for each time that one of its items is already listed
-_METHOD = (
-    "Counted in all {baskets}, against a model that keeps every basket's size and every item's count. "
-    "The correction and the interval cover every possible set of {size} items."
-)
+_CONSIDERED = 300  # findings of one kind that compete for the list, unless it is longer
+_REPEAT = 0.6  # what is left of a claim to a place, for each time that one of its items is already listed
+_LONER = 3  # an item that keeps to itself avoids a great many others, so to be listed for one counts as this many times
 
 
-def associate_items(baskets: Baskets, question: Question) -> Harvest:
-    items, top = len(baskets.items), question.top
-    opening = f"{counted(len(baskets), 'basket')}, {counted(items, 'item')}."
-    harvest = Harvest(len(baskets), "basket", opening, tried=items * (items - 1) // 2, summary={"items": items})
-    if items < 2:
-        return harvest
-    miner, considered = Cooccurrence(baskets), max(_CONSIDERED, 2 * top)
-    together = list(islice(miner.sets(), considered))
-    apart = list(islice(miner.pairs(together=False), considered))
-    # Avoidance is the lesser news, but gets a fifth of the list if it has that much to say.
-    first = _varied(together, top - min(len(apart), top // 5))
-    listed = [*first, *_varied(apart, top - len(first))]
-    rest = [meeting for meeting in (*_ranked(together), *apart) if meeting not in listed]
-    harvest.findings, harvest.more = ([_finding(baskets, meeting) for meeting in part] for part in (listed, rest))
-    harvest.at_least = considered in (len(together), len(apart))
-    if not listed and len(baskets) < TOO_FEW:
-        guesses = (pair for pair in Cooccurrence(baskets, strictness=0).pairs(together=True) if pair.count > 1)
-        harvest.untested = [_finding(baskets, replace(pair, cost=0.0)) for pair in islice(guesses, top)]
+def associate_items(baskets: Baskets, question: Question, beliefs: Any = None) -> Harvest:
+    search, top = Search.of(baskets, question, knows=beliefs is not None), question.top
+    known = Known.of(() if beliefs is None else read_beliefs(beliefs, search.whole), search.whole)
+    worth = None if question.worth is None else worth_of(search.whole, question.worth, search.taxonomy)
+    teller, considered = Teller(search, worth), max(_CONSIDERED, 2 * top)
+
+    pairs, dismissed = search.confirmed()
+    pairs, background, familiar = known.beyond(search, pairs)
+    pairs = _ranked(pairs, worth)
+    rare, doubtful = _coincidences(search, known) if question.rare else ([], [])
+    told = {pair for meeting in rare for pair in pairs_in(meeting.items)}
+    sets = _sets(search, pairs[pairs.together], background, known, worth, considered)
+    together = [teller.of_set(meeting) for meeting in sets if not told.issuperset(pairs_in(meeting.items))]
+    apart = list(map(teller.of_set, pairs[~pairs.together][:considered].meetings()))
+    against = list(map(teller.of_contradiction, _ranked(known.contradictions(search), worth).meetings()))
+    asked = [_varying(teller, known)[:considered], list(map(teller.of_coincidence, rare[:considered]))]
+
+    harvest = _opened(search)
+    harvest.findings = _listed(top, against, asked, together, apart)
+    shown = set(map(id, harvest.findings))
+    every = (*against, *asked[0], *asked[1], *_by_score(together), *apart)
+    harvest.more = [finding for finding in every if id(finding) not in shown]
+    harvest.at_least = max(len(sets), len(apart), *map(len, asked)) >= considered
+    harvest.asides["explained_away"] = teller.explained_away([*dismissed, *familiar], doubtful)
+    harvest.notes = [*search.notes(), *known.notes, *([worth.note] if worth else [])]
+    if question.by and not asked[0]:
+        harvest.notes.append(f"No rule was found to differ in strength with {' or '.join(question.by)}.")
+    if question.rare and not rare:
+        harvest.notes.append("No coincidence was found that chance does not explain.")
+    if not harvest.findings and len(baskets) < TOO_FEW and len(search.free.baskets.items) > 1:
+        guesses = search.free.surprising(math.log(ALPHA)).recoded(search.from_free)
+        guesses = _ranked(guesses[guesses.together & (guesses.count > 1)], None)
+        harvest.untested = list(map(teller.of_set, guesses[:top].meetings()))
     return harvest
 
 
-def _ranked(meetings: Sequence[Meeting]) -> list[Meeting]:
-    return sorted(meetings, key=lambda meeting: -meeting.score)
+def _opened(search: Search) -> Harvest:
+    baskets, items = search.whole, search.items
+    opening = f"{counted(len(baskets), 'basket')}, {counted(items, 'item')}"
+    opening += f" in {counted(len(baskets.items) - items, 'category', 'categories')}." if search.taxonomy else "."
+    tried = math.comb(len(baskets.items), 2) + math.comb(items, 2) * sum(one.comparisons for one in search.profiles)
+    return Harvest(len(baskets), "basket", opening, tried=tried, summary={"items": items})
 
 
-def _varied(meetings: Sequence[Meeting], most: int) -> list[Meeting]:
+def _ranked(pairs: Pairs, worth: Worth | None) -> Pairs:
+    merits = pairs.scores
+    if worth is not None:
+        merits = np.abs((pairs.count - pairs.expected) * (worth.amounts[pairs.rarer] + worth.amounts[pairs.commoner]))
+    return pairs[np.argsort(-merits, kind="stable")]
+
+
+def _sets(
+    search: Search, pairs: Pairs, background: Pairs, known: Known, worth: Worth | None, most: int
+) -> list[Meeting]:
+    """The best sets that go together. Only plain items grow beyond pairs."""
+    free, to_free = search.is_free(pairs), search.to_free
+    links = Pairs.joined([pairs[free], background[search.is_free(background)]]).recoded(to_free)
+    familiar = [frozenset(to_free[list(items)].tolist()) - {-1} for items in known.together]
+    amounts = None if worth is None else worth.amounts[search.from_free]
+    grown = Growth(search.scrutiny, links, search.shares["larger"]).sets(links[: int(free.sum())], familiar, amounts)
+    return [*(one.recoded(search.from_free) for one in islice(grown, most)), *pairs[~free][:most].meetings()]
+
+
+def _coincidences(search: Search, known: Known) -> tuple[list[Meeting], list[tuple[Meeting, str]]]:
+    scrutiny, codes = search.scrutiny, search.from_free
+    if search.copies and not search.copies.widespread:  # a few identical baskets are just what is sought here
+        scrutiny = Scrutiny(search.free, search.found)
+    found, dismissed = coincidences(scrutiny, search.shares["rare"], search.muted[codes])
+    dismissed, news = [(meeting.recoded(codes), reason) for meeting, reason in dismissed], []
+    familiar = {pair for items in (*known.together, *known.apart) for pair in pairs_in(items)}
+    for meeting in (one.recoded(codes) for one in found):
+        if not familiar.issuperset(pairs_in(meeting.items)):
+            news.append(meeting)
+    return news, dismissed
+
+
+def _varying(teller: Teller, known: Known) -> list[Finding]:
+    search = teller.search
+    found = contrasts(search.scrutiny, search.profiles, search.shares["by"]) if search.profiles else []
+    codes = search.from_free
+    found = [one._replace(inside=one.inside.recoded(codes), outside=one.outside.recoded(codes)) for one in found]
+    findings = (teller.of_contrast(one) for one in found if not search.muted[list(one.inside.items)].any())
+    return _by_score([finding for finding in findings if frozenset(finding.about) not in known.varying])
+
+
+def _listed(
+    top: int, against: list[Finding], asked: list[list[Finding]], together: list[Finding], apart: list[Finding]
+) -> list[Finding]:
+    """Contradictions lead. The kinds that an option asked for get half of the other places, and avoidance, the lesser
+    news, a fifth of the rest. Places that a kind cannot fill go to the others."""
+    listed, asked = against[:top], [kind for kind in asked if kind]
+    room = max((top - len(listed) + 1) // 2, top - len(listed) - len(together) - len(apart))
+    for at, kind in enumerate(asked):
+        later = sum(map(len, asked[at + 1 :]))
+        chosen = _varied(kind, room - min(later, room // 2))
+        listed, room = [*listed, *chosen], room - len(chosen)
+    room = top - len(listed)
+    listed += _varied(together, room - min(len(apart), room // 5))
+    return listed + _varied(apart, top - len(listed))
+
+
+def _by_score(findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -finding.score)
+
+
+def _varied(findings: Sequence[Finding], most: int) -> list[Finding]:
     """The best by score, such that one family of items does not fill the list."""
-    uses: Counter[int] = Counter()
-    queue, chosen = sorted((-meeting.score, 0, meeting) for meeting in meetings), list[Meeting]()
+    uses: Counter[str] = Counter()
+    queue, chosen = sorted((-finding.score, 0, at) for at, finding in enumerate(findings)), list[Finding]()
     while queue and len(chosen) < most:
-        _, repeats, meeting = heapq.heappop(queue)
-        now = sum(uses[item] for item in meeting.items)
-        if now == repeats:
-            chosen.append(meeting)
-            uses.update(meeting.items)
+        _, repeats, at = heapq.heappop(queue)
+        items = findings[at].about[: len(findings[at].condition.tests)]
+        if (now := sum(uses[item] for item in items)) == repeats:
+            chosen.append(findings[at])
+            uses.update([*items, *[items[0]] * (_LONER - 1) * (findings[at].kind == "apart")])
         else:
-            heapq.heappush(queue, (-meeting.score * _REPEAT**now, now, meeting))
-    return _ranked(chosen)
-
-
-def _finding(baskets: Baskets, meeting: Meeting) -> Finding:
-    *others, last = names = [baskets.items[item] for item in meeting.items]
-    tests = tuple(baskets.test(item) for item in meeting.items)
-    outcome, miss = Outcome(tests[-1].column, Condition(tests[-1:])), ALPHA * math.exp(-meeting.cost)
-
-    def estimate(label: str, hits: int, rows: int) -> Estimate:
-        return Estimate(label, rows, hits / max(rows, 1), *share_interval(hits, rows, miss))
-
-    rest = listing(others) if len(others) < 3 else f"the first {len(others)}"
-    own = estimate(f"Baskets with {rest}", meeting.count, meeting.trials)
-    elsewhere = int(baskets.counts[meeting.items[-1]]) - meeting.count, len(baskets) - meeting.trials
-    together = meeting.count > meeting.expected
-    expected = "fewer than 1" if meeting.expected < 1 else amount(meeting.expected, 2)
-    held = f"{counted(meeting.count, 'basket holds', 'baskets hold')} {'both' if len(names) == 2 else 'them all'}"
-    return Finding(
-        "together" if together else "apart",
-        Condition(tests),
-        outcome,
-        about=tuple(names),
-        title=f"{listing(names)} {'go together' if together else 'avoid each other'}",
-        detail=(
-            f"{held}, against {expected} expected. Of the {meeting.trials:,} with {rest}, "
-            f"{wording.with_interval(outcome, own, meeting.chance)} have {last}, against "
-            f"{outcome.level(meeting.chance, own.value)} for baskets of their sizes."
-        ),
-        count=meeting.count,
-        rate=own.value,
-        base_rate=meeting.chance,
-        low=own.low,
-        high=own.high,
-        p=meeting.p,
-        score=meeting.score,
-        method=_METHOD.format(baskets=counted(len(baskets), "basket"), size=len(names)),
-        estimates=(own, estimate("All other baskets", *elsewhere)),
-    )
+            heapq.heappush(queue, (-findings[at].score * _REPEAT**now, now, at))
+    return _by_score(chosen)

@@ -4,6 +4,7 @@ In the model of maximum entropy, a basket of s items is any set of s with probab
 of their weights (conditional Poisson sampling). Large baskets then bring items together, as they do in a shop.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,34 +13,38 @@ from numpy.typing import NDArray
 from assay.core.baskets import Baskets
 from assay.core.kernel import kernel
 
-_ROUNDS, _TOLERANCE = 200, 1e-5
+Floats = NDArray[np.float64]
+_ROUNDS, _ROUGH_ROUNDS, _TOLERANCE = 200, 6, 1e-5
 
 
 class Margins(NamedTuple):
-    baskets: NDArray[np.float64]  # how many have each size
-    ratios: NDArray[np.float64]  # e[s - 1] / e[s], for the elementary symmetric polynomials e of the weights
-    weights: NDArray[np.float64]  # of each item
-    fitted: NDArray[np.float64]  # its count under the model
-    twins: NDArray[np.float64]  # how often it should meet another item of the same count
+    baskets: Floats  # how many have each size
+    ratios: Floats  # e[s - 1] / e[s], for the elementary symmetric polynomials e of the weights
+    weights: Floats  # of each item
+    fitted: Floats  # its count under the model
+    twins: Floats  # how often it should meet another item of the same count
 
 
 @kernel
-def _ratios(weights: NDArray[np.float64], length: int) -> NDArray[np.float64]:
+def _ratios(weights: Floats, many: NDArray[np.int64], length: int) -> Floats:
     """Built as quotients, since the polynomials themselves overflow."""
-    old, new = np.zeros(length), np.zeros(length)
-    for item in range(len(weights)):
-        weight = weights[item]
-        new[1] = old[1] + weight
-        for size in range(2, min(item + 2, length)):
-            new[size] = (old[size] + weight) * old[size - 1] / (old[size - 1] + weight)
-        old, new = new, old
+    old, new, items = np.zeros(length), np.zeros(length), 0
+    for kind in range(len(weights)):
+        weight = weights[kind]
+        for _ in range(many[kind]):
+            items += 1
+            new[1] = old[1] + weight
+            below, at, into = old[1:], old[2:], new[2:]  # indices that start at 0 let the loop use vector units
+            for step in range(min(items + 1, length) - 2):
+                into[step] = (at[step] + weight) * below[step] / (below[step] + weight)
+            old, new = new, old
     for size in range(length):
         new[size] = 1 / old[size]
     return new
 
 
 @kernel
-def with_item(chances: NDArray[np.float64], weight: float, ratios: NDArray[np.float64]) -> NDArray[np.float64]:
+def with_item(chances: Floats, weight: float, ratios: Floats) -> Floats:
     """From the chance that a basket of each size holds a set, the chance that it holds one more item too.
 
     The recurrence is stable upwards while the item is more likely absent than present, and downwards after that.
@@ -56,35 +61,106 @@ def with_item(chances: NDArray[np.float64], weight: float, ratios: NDArray[np.fl
     return both
 
 
-def fit_margins(baskets: Baskets) -> Margins:
-    """Scales the weights until every item is expected as often as it occurs. Items of one count share a weight."""
-    sizes = baskets.sizes
-    largest = min(len(baskets.counts), 2 * int(sizes.max()) + 30)
-    by_size = np.bincount(sizes, minlength=largest + 1).astype(np.float64)
-    counts, kinds = np.unique(baskets.counts, return_inverse=True)
-    room = by_size[1:].sum() + 1e-6  # so that an item in every basket has a finite weight
-    weights, certain = counts / (room - counts), np.ones(largest + 1)
-    previous, pace = np.inf, 1.0
-    for remaining in range(_ROUNDS, -1, -1):
-        ratios = _ratios(weights[kinds], largest + 2)
-        chances = _chances(weights, ratios)
-        fitted = np.einsum("ks,s->k", chances, by_size)
-        error = float(np.abs(fitted / counts - 1).max())
-        if error < _TOLERANCE or not remaining:
+@kernel
+def _rough_weights(counts: Floats, many: NDArray[np.int64], by_size: Floats) -> Floats:
+    """The weights if sizes had to be right only on average (Rasch's model), which is cheap and nearly the same."""
+    room, entries = 1e-6, 0.0  # over 0, so that an item in every basket has a finite weight
+    for size in range(1, len(by_size)):
+        room, entries = room + by_size[size], entries + size * by_size[size]
+    weights, appetites = np.zeros(len(counts)), np.zeros(len(by_size))
+    for kind in range(len(counts)):
+        weights[kind] = counts[kind] / (room - counts[kind])
+    for size in range(len(by_size)):
+        appetites[size] = size * room / entries
+    for _ in range(_ROUGH_ROUNDS):
+        fitted, slopes = np.zeros(len(counts)), np.zeros(len(counts))
+        for size in range(1, len(by_size)):
+            if not by_size[size]:
+                continue
+            total = slope = 0.0
+            for kind in range(len(counts)):
+                absent = 1 / (1 + weights[kind] * appetites[size])
+                total, slope = total + many[kind] * (1 - absent), slope + many[kind] * absent * (1 - absent)
+            appetites[size] *= _step(size, total, slope)
+            for kind in range(len(counts)):
+                absent = 1 / (1 + weights[kind] * appetites[size])
+                fitted[kind] += by_size[size] * (1 - absent)
+                slopes[kind] += by_size[size] * absent * (1 - absent)
+        for kind in range(len(counts)):
+            weights[kind] *= _step(counts[kind], fitted[kind], slopes[kind])
+    return weights
+
+
+@kernel
+def _step(wanted: float, fitted: float, slope: float) -> float:
+    """Newton's factor for a weight, on the scale of logarithms and within bounds."""
+    return math.exp(min(max(math.log(wanted / fitted) * fitted / max(slope, 1e-9 * fitted), -2.0), 2.0))
+
+
+@kernel
+def fit_kinds(counts: Floats, many: NDArray[np.int64], sizes: NDArray[np.int64], tolerance: float) -> Margins:
+    """The model for baskets of these sizes, with an entry for each kind of item: `many` of it, of one count each.
+
+    The weights are scaled until every item is expected as often as it occurs.
+    """
+    top = items = 0
+    for size in sizes:
+        top = max(top, size)
+    for some in many:
+        items += some
+    by_size = np.zeros(min(items, top + int(6 * math.sqrt(top)) + 12) + 1)  # with room for `with_item` to settle
+    for size in sizes:
+        by_size[size] += 1
+    weights, certain = _rough_weights(counts, many, by_size), np.zeros(len(by_size))
+    for size in range(len(by_size)):
+        certain[size] = 1
+    fitted, slopes, twins = np.zeros(len(counts)), np.zeros(len(counts)), np.zeros(len(counts))
+    previous, pace, remaining = np.inf, 1.0, _ROUNDS
+    while True:
+        ratios, error = _ratios(weights, many, len(by_size) + 1), 0.0
+        for kind in range(len(counts)):
+            chances = with_item(certain, weights[kind], ratios)
+            fitted[kind], slopes[kind] = _moments(chances, by_size)
+            error = max(error, abs(fitted[kind] / counts[kind] - 1))
+        if error < tolerance or not remaining:
             break
-        pace, previous = (max(pace / 2, 0.25) if error >= previous else pace), error
-        slope = np.einsum("ks,s->k", chances * (certain - chances), by_size) / fitted
-        weights = weights * np.exp(pace * np.clip(np.log(counts / fitted) / np.maximum(slope, 1e-9), -2, 2))
-    twins = np.array([(with_item(own, w, ratios) * by_size).sum() for own, w in zip(chances, weights, strict=True)])
+        pace, previous, remaining = (max(pace / 2, 0.25) if error >= previous else pace), error, remaining - 1
+        for kind in range(len(counts)):
+            weights[kind] *= _step(counts[kind], fitted[kind], slopes[kind]) ** pace
+    for kind in range(len(counts)):
+        twins[kind] = _moments(with_item(with_item(certain, weights[kind], ratios), weights[kind], ratios), by_size)[0]
+    return Margins(by_size, ratios, weights, fitted, twins)
+
+
+@kernel
+def _moments(chances: Floats, by_size: Floats) -> tuple[float, float]:
+    """The mean and the variance of a count."""
+    mean = variance = 0.0
+    for size in range(len(by_size)):
+        mean += chances[size] * by_size[size]
+        variance += chances[size] * (1 - chances[size]) * by_size[size]
+    return mean, variance
+
+
+def fit_margins(baskets: Baskets) -> Margins:
+    """The model of these baskets, with an entry for each item."""
+    counts, kinds, many = np.unique(baskets.counts, return_inverse=True, return_counts=True)
+    by_size, ratios, weights, fitted, twins = fit_kinds(counts.astype(np.float64), many, baskets.sizes, _TOLERANCE)
     return Margins(by_size, ratios, weights[kinds], fitted[kinds], twins[kinds])
 
 
-def _chances(weights: NDArray[np.float64], ratios: NDArray[np.float64]) -> NDArray[np.float64]:
-    certain = np.ones(len(ratios) - 1)
-    return np.array([with_item(certain, weight, ratios) for weight in weights.tolist()])
+@kernel
+def without_items(chances: Floats, weights: Floats, ratios: Floats) -> Floats:
+    """From the chance that a basket of each size lacks some items, the chance that it lacks these others too."""
+    left = chances.copy()
+    for weight in weights:
+        held = with_item(left, weight, ratios)
+        for size in range(1, len(left)):  # the bounds keep rounding from growing where next to nothing is left
+            left[size] = max(min(left[size] - held[size], left[size], left[size - 1]), 0.0)
+    return left
 
 
-def chances_of(margins: Margins, items: tuple[int, ...]) -> NDArray[np.float64]:
+def chances_of(margins: Margins, items: tuple[int, ...]) -> Floats:
     """The chance that a basket of each size holds all these items."""
     chances = np.ones(len(margins.baskets))
     for item in sorted(items):
@@ -93,9 +169,14 @@ def chances_of(margins: Margins, items: tuple[int, ...]) -> NDArray[np.float64]:
 
 
 @kernel
+def paired(weight: float, fitted: float, other_weight: float, other_fitted: float, twins: float) -> float:
+    """How many baskets should hold two items. The sum over sizes has a closed form."""
+    if abs(weight - other_weight) <= 1e-9 * weight:
+        return twins
+    return max((weight * other_fitted - other_weight * fitted) / (weight - other_weight), 0.0)
+
+
+@kernel
 def expected_pair(margins: Margins, first: int, second: int) -> float:
-    """How many baskets should hold both items. For two, the sum over sizes has a closed form."""
-    one, other = margins.weights[first], margins.weights[second]
-    if abs(one - other) <= 1e-9 * one:
-        return float(margins.twins[first])
-    return float(max((one * margins.fitted[second] - other * margins.fitted[first]) / (one - other), 0.0))
+    weights, fitted = margins.weights, margins.fitted
+    return paired(weights[first], fitted[first], weights[second], fitted[second], margins.twins[first])

@@ -1,5 +1,6 @@
 """The verb that finds what holds up."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from assay.core.options import COLUMN, Marker, Names, Range, Shared, Source
@@ -7,6 +8,12 @@ from assay.verbs.registry import verb
 
 if TYPE_CHECKING:
     from assay.core.result import Result
+
+Taxonomy = Annotated[
+    Any,
+    "The categories of the items: a file with the finest level first, or columns of the order lines, as in a,b.",
+    Marker.SOURCE,
+]
 
 
 @verb
@@ -17,9 +24,15 @@ def discover(
     top: Annotated[int, "The most findings to report.", Range(1)] = 20,
     group: Annotated[Names, "Rows with the same value here, such as one customer's, are not independent.", COLUMN] = (),
     time: Annotated[str | None, "The column that orders rows in time; the first date unless given.", COLUMN] = None,
-    keep: Annotated[Names, "Never set these columns aside as leaks, repeats or identifiers.", COLUMN] = (),
+    keep: Annotated[Names, "Never set these aside as leaks, repeats, identifiers or, among items, fees.", COLUMN] = (),
     known: Annotated[Any, "Earlier findings, or a text file of rules: report only what is new.", Marker.SOURCE] = None,
     worth: Annotated[str | None, "Rank findings by this amount, such as money, rather than by rows.", COLUMN] = None,
+    shop: Annotated[
+        Names, "In baskets, compare only within one value of these; found by name unless given.", COLUMN
+    ] = (),
+    by: Annotated[Names, "In baskets, also find the rules whose strength differs with these columns.", COLUMN] = (),
+    taxonomy: Taxonomy = None,
+    rare: Annotated[bool, "In baskets, also find coincidences: few occurrences, and far more than chance."] = False,
     **options: Unpack[Shared],
 ) -> "Result":
     """Find the few patterns that hold up, with no thresholds to guess.
@@ -28,14 +41,11 @@ def discover(
     target is unusual or, without a target, the columns that depend on each other. On data with no real pattern,
     at most 5% of runs report anything.
     """
-    from assay.discovery.beliefs import read_beliefs
     from assay.discovery.plan import as_asked, discover_in
     from assay.discovery.question import Question
-    from assay.sources.reading import read_source
+    from assay.patterns.affinity.reading import read_in_context
 
-    named = [] if options.get("basket") else [*group, time, worth]
-    data = read_source(source, options, needed=[name for name in (target, *named) if name])
-    data = as_asked(data, target, options.get("form"))
-    beliefs = () if known is None else read_beliefs(known, data)
-    question = Question(target, top, options.get("seed", 0), tuple(group), time, tuple(keep), worth, beliefs)
-    return discover_in(data, question)
+    question = Question(target, top, options.get("seed", 0), tuple(group), time, tuple(keep), worth)
+    question = replace(question, shop=tuple(shop), by=tuple(by), taxonomy=taxonomy, rare=rare)
+    data = read_in_context(source, options, question.context, target)
+    return discover_in(as_asked(data, question, options.get("form")), question, known)
