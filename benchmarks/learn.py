@@ -6,6 +6,7 @@ The last column is the target. Each command is a new process: start-up and readi
 """
 
 import argparse
+import compileall
 import json
 import os
 import re
@@ -41,6 +42,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--weka", default="/usr/share/java/weka.jar")
     given = parser.parse_args()
+    compileall.compile_dir(Path(assay.__file__).parent, quiet=1)  # as an installation does
     table = assay.read(given.source)
     target = table.frame.columns[-1]
     with tempfile.TemporaryDirectory() as folder:

@@ -10,6 +10,7 @@ from assay.core.table import Table
 from assay.core.words import counted, listing
 from assay.preparation.hierarchies import as_text
 from assay.preparation.steps.inputs import Input
+from assay.sources.dates import dates_from_numbers
 
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
@@ -37,8 +38,10 @@ def as_input(column: pl.Series, known: Input) -> pl.Series:
             flags = as_text(column).str.to_lowercase().replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
             column = _unless_lost(column, flags, known)
         elif known.holds == "dates" and column.dtype == pl.String:
-            days = column.str.head(10).str.to_date("%Y-%m-%d", strict=False)
-            column = _unless_lost(column, days, known, "; if day and month could be either way round, add --date-order")
+            read = column.str.head(10).str.to_date("%Y-%m-%d", strict=False)
+            column = _unless_lost(column, read, known, "; if day and month could be either way round, add --date-order")
+        elif known.holds == "dates" and column.dtype.is_numeric() and (days := dates_from_numbers(column)) is not None:
+            column = days
     try:
         return known.conformed(column, needed=True)[0]
     except AssayError as error:
@@ -59,18 +62,19 @@ def _as_numbers(column: pl.Series, known: Input) -> pl.Series:
     numbers = (column.str.strip_chars() if column.dtype == pl.String else column).cast(pl.Float64, strict=False)
     if known.role == "category":  # a word among the codes is one more category that was never seen
         return numbers.scatter((numbers.is_null() & column.is_not_null()).arg_true(), np.inf)
-    return _unless_lost(column, numbers, known).fill_nan(None)
+    hint = "; --decimal or --roles says how to read it"
+    return _unless_lost(column, numbers, known, hint).fill_nan(None)
 
 
-def _unless_lost(column: pl.Series, typed: pl.Series, known: Input, hint: str = ".") -> pl.Series:
+def _unless_lost(column: pl.Series, typed: pl.Series, known: Input, hint: str = "") -> pl.Series:
     if len(lost := column.filter(typed.is_null()).drop_nulls()):
-        raise _misfit(lost, known, hint + ("" if hint == "." else "."))
+        raise _misfit(lost, known, hint)
     return typed
 
 
-def _misfit(cells: pl.Series, known: Input, ending: str = ".") -> AssayError:
+def _misfit(cells: pl.Series, known: Input, hint: str = "") -> AssayError:
     example = cells.head(1).to_list()[0]
-    return AssayError(f"{known.name} held {known.holds} in training, and here it holds {str(example)!r:.40}{ending}")
+    return AssayError(f"{known.name} held {known.holds} in training, and here it holds {str(example)!r:.40}{hint}.")
 
 
 def unseen_note(table: Table, inputs: Sequence[Input]) -> list[str]:

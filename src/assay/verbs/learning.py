@@ -138,7 +138,7 @@ def experiment(
     target: Annotated[Names, "The column to predict, or one for each source; the last unless given.", COLUMN] = (),
     methods: Annotated[
         Names, "Methods of `learn`, each with any settings, as in tree:max_depth=3,min_leaf=5; the first is the base."
-    ] = ("tree", "rules", "linear", "forest"),
+    ] = ("tree", "linear", "forest"),
     measure: Annotated[
         Literal["accuracy", "kappa", "auc", "rmse", "mae"] | None, "What to compare; accuracy or RMSE unless given."
     ] = None,
