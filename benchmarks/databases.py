@@ -7,7 +7,9 @@ Name `sqlite` or `postgresql` to run just one.
 import sqlite3
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +56,7 @@ def in_sqlite(frame):
             connection.execute(TABLE)
             connection.executemany("INSERT INTO sale VALUES (?, ?, ?, ?, ?, ?, ?, ?)", frame.iter_rows())
             connection.commit()
-            yield f"sqlite:///{path}", connection
+        yield f"sqlite:///{path}"
 
 
 @contextmanager
@@ -65,9 +67,7 @@ def in_postgresql(frame):
             with connection.cursor().copy("COPY sale FROM STDIN (FORMAT csv, HEADER)") as copy:
                 copy.write(frame.write_csv())
             connection.execute("VACUUM sale")
-        url = f"postgresql://owner@/postgres?host={folder}"
-        with sqlalchemy.create_engine(url.replace("://", "+psycopg://")).connect() as connection:
-            yield url, connection
+        yield f"postgresql://owner@/postgres?host={folder}"
 
 
 def ways(url, connection):
@@ -84,6 +84,23 @@ def ways(url, connection):
     }
 
 
+def memory_of(url, way):
+    with connected(url) as connection:
+        return peak_megabytes(ways(url, connection)[way])
+
+
+def in_new_process(url, way):
+    """Polars keeps the memory that it frees, so a second read in one process would seem to need none."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(memory_of, url, way).result()
+
+
+def connected(url):
+    if url.startswith("sqlite"):
+        return closing(sqlite3.connect(url.removeprefix("sqlite:///")))
+    return sqlalchemy.create_engine(url.replace("://", "+psycopg://")).connect()
+
+
 def comparable(frame):
     frame = pl.DataFrame(frame)
     return frame.with_columns(pl.col("sold").cast(pl.String).str.head(19)).sort("id")
@@ -95,12 +112,14 @@ def main():
         if sys.argv[1:] and name not in sys.argv:
             continue
         rows = []
-        with holding(frame) as (url, connection):
+        with holding(frame) as url, connected(url) as connection:
             for way, read in ways(url, connection).items():
-                seconds, found = best_of(read)
+                megabytes = in_new_process(url, way)
+                seconds, found = best_of(read, repeats=3, patience=6)
                 assert_frame_equal(comparable(found), frame, check_dtypes=False, check_exact=True)
                 del found
-                rows.append([way, f"{seconds:.2f}", f"{peak_megabytes(read):.0f}"])
+                print(f"{way}: {seconds:.2f} s, {megabytes:.0f} MB", file=sys.stderr)
+                rows.append([way, f"{seconds:.2f}", f"{megabytes:.0f}"])
         print(markdown_table([name, "seconds", "MB"], rows), end="\n\n")
 
 

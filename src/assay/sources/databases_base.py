@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
@@ -16,7 +17,7 @@ from assay.sources.sheet import distinct_names
 
 Kind = Literal["number", "flag", "date", "bytes", "other"]
 NOT_A_QUERY = "--sql must be one query that gives rows, such as a SELECT; Assay never changes a database."
-_BATCH = 2000  # rows that stay in the processor's cache while they are turned into columns
+_FETCH, _BATCH_CELLS = 256, 200_000
 
 
 class Refused(AssayError):
@@ -112,12 +113,14 @@ class Database(ABC):
             raise AssayError(NOT_A_QUERY)
         names = distinct_names(column[0] for column in cursor.description)
         parts: list[list[pl.Series]] = [[] for _ in names]
-        height = 0
-        while batch := cursor.fetchmany(_BATCH):
-            height += len(batch)
-            limits.check_shape(height, len(names))
-            for held, values in zip(parts, zip(*batch, strict=True), strict=True):
-                held.append(self.column(values))
+        width, height = len(names), 0
+        # Rows are let go as they come, or the garbage collector would take as long as the database.
+        rows = chain.from_iterable(iter(lambda: cursor.fetchmany(_FETCH) or None, None))
+        while cells := list(chain.from_iterable(islice(rows, max(_BATCH_CELLS // width, _FETCH)))):
+            height += len(cells) // width
+            limits.check_shape(height, width)
+            for at, held in enumerate(parts):
+                held.append(self.column(cells[at::width]))
         return pl.DataFrame([self.stacked(held).alias(name) for name, held in zip(names, parts, strict=True)])
 
     def column(self, values: Sequence[Any]) -> pl.Series:

@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from assay.core.errors import AssayError
@@ -20,7 +21,7 @@ from assay.sources.sheet import distinct_names
 MAGIC = b"SQLite format 3\0"
 _CHUNK = 25_000
 _PACKED = "INT|CHAR|CLOB|TEXT|DATE|TIME|BOOL"
-_ARRAYS = {pl.Int64: r"^\[[-0-9nul,]*\]$", pl.String: r'^\[(?:(?:"(?:[^"\\]|\\.)*"|null),?)*\]$'}
+_STRINGS = r'^\[(?:(?:"(?:[^"\\]|\\.)*"|null),?)*\]$'
 _KINDS: dict[Kind, str] = {
     "date": "DATE|TIMESTAMP",
     "flag": "BOOL",
@@ -215,13 +216,14 @@ def _refusals() -> Iterator[None]:
 
 
 def _may_round(column: pl.Series) -> bool:
-    return bool((column.abs() >= 2**53).any())
+    return bool((np.abs(column.to_numpy()) >= 2**53).any())
 
 
 def _unpacked(array: str) -> pl.Series | None:
     """A JSON array of integers or of strings. One that holds anything else gives None."""
+    worded = '"' in array
     packed = pl.Series([array])
-    for dtype, shape in _ARRAYS.items():
-        if packed.str.contains(shape).item():
-            return packed.str.json_decode(pl.List(dtype)).item()  # type: ignore[no-any-return]
-    return None
+    plain = packed.str.contains(_STRINGS).item() if worded else not any(mark in array for mark in ".eI")
+    if not plain:
+        return None
+    return packed.str.json_decode(pl.List(pl.String if worded else pl.Int64)).item()  # type: ignore[no-any-return]
