@@ -83,6 +83,12 @@ def test_notes_on_files_are_gathered(folder):
     assert len(table.notes) == 3 and table.notes[2].startswith("In 0.csv, and likewise in 19 more: Skipped 1 row")
 
 
+def test_a_file_that_looks_like_baskets_is_a_table_among_tables(folder):
+    path = folder({"a.csv": "from,to\nOslo,Rome\n", "b.csv": "from,to\nOslo,Rome\nRome,Oslo\nOslo\nRome\nRome\n"})
+    assert isinstance(assay.read(path / "b.csv"), assay.Baskets)
+    assert assay.read(path).frame["from"].to_list() == ["Oslo", "Oslo", "Rome", "Oslo", "Rome", "Rome"]
+
+
 def test_baskets_are_joined(folder):
     assert assay.read(folder({"a.dat": "1 2\n3\n", "b.dat": "2 3 4\n"})).sizes.tolist() == [2, 1, 3]
 

@@ -21,6 +21,7 @@ from assay.sources import limits
 
 STANDARD_INPUT = "Standard input"
 _BLOCK = 2**15
+_WORD_END = re.compile(rb'[\n ,"]')
 _OPENERS: dict[bytes, Callable[[BinaryIO], BufferedIOBase]] = {
     b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
     b"BZh91AY": bz2.BZ2File,
@@ -106,11 +107,13 @@ def _telling_words(data: Bytes) -> bytes:
     if data[:4096].count(0) > 2:  # UTF-16, UTF-32 or no text, where words do not end at a byte
         return data[:_BLOCK]
     lines: list[bytes] = []
-    start = 0
-    while start < len(data) and len(lines) < 2000:
-        end = data.find(b"\n", start + _BLOCK) + 1 or len(data)
+    start = size = 0
+    while start < len(data) and len(lines) < 2000 and size < 2**20:
+        gap = _WORD_END.search(data, start + _BLOCK)  # JSON may be one line
+        end = gap.end() if gap else len(data)
         if not (block := data[start:end]).isascii():
-            lines += [line for line in block.splitlines() if not line.isascii()]
+            found = [line for line in block.splitlines() if not line.isascii()]
+            lines, size = lines + found, size + sum(map(len, found))
         start = end
     words = re.findall(rb"[A-Za-z]{0,40}[\x80-\xff][\x40-\xff]*", b" ".join(lines))
     return b" ".join(dict.fromkeys(words))

@@ -48,6 +48,10 @@ def read_many(path: Path, options: Reading, wants_columns: bool) -> Sheet | Bask
         return part if isinstance(part, Baskets) or part.frame.height else None
 
     found = dict(zip(names, in_parallel(read, range(len(paths)), "Reading"), strict=True))
+    tabled = {Path(name).suffix for name, part in found.items() if isinstance(part, Sheet)}
+    for place, name in enumerate(names):  # a few rows of words can look like baskets, until their neighbours are seen
+        if isinstance(found[name], Baskets) and Path(name).suffix in tabled and not options.get("form"):
+            found[name] = read(place, options | {"form": "table"})
     if not (parts := {name: part for name, part in found.items() if part is not None}):
         raise AssayError(f"No file of {path} holds any rows.")
     if empty := [name for name in found if name not in parts]:

@@ -86,11 +86,13 @@ def _cells(data: bytes, sheet: str, survey: Survey, notes: list[str]) -> pl.Data
 
     # As text, numbers lose their tenth decimal and beyond. As numbers, words are lost.
     texts, values = in_parallel(load, ["string", "float"], "Reading")
-    if not texts.width:
+    if not any(text.count() for text in texts):
         raise NoRows(f"The sheet {sheet!r} is empty.")
     further = cache(load)  # each takes as long as the first, and is seldom needed
     columns = []
     for text, value in zip(texts, values, strict=True):
+        if not text.count():
+            continue
         cells = _exact(text, value, lambda place: further("boolean")[place])
         cells = dates_as_shown(cells, lambda place: further("duration")[place], notes)
         unsaved = [row for place, row in survey.unsaved if str(place) == text.name]
