@@ -39,6 +39,18 @@ class Branch:
             return feature.between(self.low, self.high, self.missing)
         return feature.among(self.codes, self.missing) if self.codes else Missing(feature.column)
 
+    def to_data(self) -> dict[str, Any]:
+        codes = None if self.codes is None else sorted(self.codes)
+        return {name: value for name, value in (vars(self) | {"codes": codes}).items() if value is not None}
+
+    @classmethod
+    def from_data(cls, schema: Schema, record: Mapping[str, Any]) -> Self:
+        place = range(len(schema.features)).index(record["feature"])
+        known = range(len(schema.features[place].values) + 1)
+        codes = frozenset(map(known.index, record["codes"])) if "codes" in record else None
+        low, high = (plain(_finite(record[end])) if end in record else None for end in ("low", "high"))
+        return cls(place, codes, low, high, bool(record["missing"]))
+
     def __and__(self, other: Self) -> "Branch":
         sets = [branch.codes for branch in (self, other) if branch.codes is not None]
         low = max((branch.low for branch in (self, other) if branch.low is not None), default=None)
@@ -57,24 +69,14 @@ class Node:
 
     def to_data(self) -> dict[str, Any]:
         record = {"parent": self.parent, "count": self.count, "scores": list(self.scores)}
-        if self.branch is None:
-            return record
-        codes = None if self.branch.codes is None else sorted(self.branch.codes)
-        return record | {
-            name: value for name, value in (vars(self.branch) | {"codes": codes}).items() if value is not None
-        }
+        return record | (self.branch.to_data() if self.branch else {})
 
     @classmethod
     def from_data(cls, schema: Schema, record: Mapping[str, Any]) -> Self:
-        scores, branch = tuple(map(_finite, record["scores"])), None
+        scores = tuple(map(_finite, record["scores"]))
         if len(scores) != max(len(schema.classes), 1):
             raise ValueError("a node has the wrong number of scores")
-        if "feature" in record:
-            place = range(len(schema.features)).index(record["feature"])
-            known = range(len(schema.features[place].values) + 1)
-            codes = frozenset(map(known.index, record["codes"])) if "codes" in record else None
-            low, high = (plain(_finite(record[end])) if end in record else None for end in ("low", "high"))
-            branch = Branch(place, codes, low, high, bool(record["missing"]))
+        branch = Branch.from_data(schema, record) if "feature" in record else None
         return cls(int(_finite(record["parent"])), branch, int(_finite(record["count"])), scores)
 
 

@@ -1,0 +1,172 @@
+"""Classification by association, as in Liu, Hsu and Ma's CBA: mine the rules of each class, rank them, keep a cover."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import special
+
+from assay.core.baskets import Baskets
+from assay.core.bits import popcount
+from assay.core.kernel import kernel
+from assay.core.levels import plain
+from assay.models.examples import Examples, Feature
+from assay.models.lists.rule_list import RuleList
+from assay.models.trees.nodes import Branch
+from assay.models.trees.tree import refuse_below
+from assay.patterns.histograms import packed
+from assay.patterns.mining import frequent_sets
+from assay.preparation.hierarchies import as_text
+from assay.preparation.steps.cuts import by_mdl
+
+_MOST_SETS = 100_000  # over all classes; beyond it the support is raised
+_FEWEST = 2
+_MISS = 0.05  # of the bound on a rule's confidence
+
+
+class Associative(RuleList):
+    settings = frozenset({"max_conditions", "min_support", "min_confidence", "taxonomy"})
+    complexity: ClassVar[tuple[str, tuple[Any, ...]]] = ("max_conditions", (1, 2, 3, 4))
+
+    @classmethod
+    def fit(cls, examples: Examples, seed: int, **settings: Any) -> Self:
+        return cls.counted(examples, _bodies(examples, **settings))
+
+
+def _bodies(
+    examples: Examples,
+    max_conditions: int = 4,
+    min_support: float = 0.02,
+    min_confidence: float = 0.5,
+    taxonomy: Mapping[str, pl.DataFrame] | None = None,
+) -> list[tuple[Branch, ...]]:
+    """`min_support` is a share of the rows of the rule's own class, so that a rare class gets rules too."""
+    refuse_below(max_conditions=(max_conditions, 1))
+    items = list(_items(examples, taxonomy or {}))
+    labels = np.unique(examples.labels).tolist()
+    if not items or len(labels) < 2:
+        return []
+    holds = np.array([item.takes(examples.x[:, item.feature]) for item in items])
+    features, item_bits = np.array([item.feature for item in items]), np.array(list(map(packed, holds)))
+    longest = min(max_conditions, len(examples.schema.features))
+    mined = [_sets(holds[:, examples.labels == label], min_support, longest, len(labels)) for label in labels]
+    sets, hits = (np.concatenate(parts) for parts in zip(*mined, strict=True))
+    heads = np.repeat(labels, [len(counts) for _, counts in mined])
+    # Two items of one feature are a value and its ancestor, which says no more than the value.
+    used = np.sort(np.where(sets < 0, -1 - np.arange(sets.shape[1]), features[sets]), axis=1)
+    apart = (np.diff(used, axis=1) != 0).all(1)
+    sets, hits, heads = sets[apart], hits[apart], heads[apart]
+    rows = _counts(sets, item_bits)
+    # By confidence itself, any two rows that agree would outrank a rule that is right 99 times in 100.
+    surely = special.betaincinv(hits, rows - hits + 1, _MISS)
+    order = np.lexsort((np.count_nonzero(sets >= 0, axis=1), -hits, -surely))
+    order = order[(hits / rows >= min_confidence)[order]]
+    class_bits = np.array([packed(examples.labels == label) for label in range(labels[-1] + 1)])
+    kept = order[_covering(sets[order], heads[order], item_bits, class_bits)]
+    return [tuple(items[item] for item in sorted(own) if item >= 0) for own in sets[kept].tolist()]
+
+
+def _items(examples: Examples, taxonomy: Mapping[str, pl.DataFrame]) -> Iterator[Branch]:
+    """Each category and each of its ancestors, the bins that tell the classes apart, and missing values."""
+    for place, (feature, values) in enumerate(zip(examples.schema.features, examples.x.T, strict=True)):
+        known = np.isfinite(values)
+        if feature.kind == "category":
+            groups = [frozenset([code]) for code in range(len(feature.values))]
+            groups += _ancestors(feature, taxonomy[feature.column]) if feature.column in taxonomy else []
+            yield from (Branch(place, codes) for codes in dict.fromkeys(groups))
+        elif known.any() and (cuts := by_mdl(values[known], examples.labels[known])):
+            yield from (
+                Branch(place, None, *bounds) for bounds in pairwise([None, *map(plain, map(float, cuts)), None])
+            )
+        if np.isnan(values).any():
+            yield Branch(place, frozenset(), missing=True)
+
+
+def _ancestors(feature: Feature, hierarchy: pl.DataFrame) -> list[frozenset[int]]:
+    codes = pl.DataFrame({"value": as_text(pl.Series(feature.values))}).with_row_index("code")
+    groups = []
+    for level in hierarchy.columns[1:]:
+        parents = hierarchy.select(value=hierarchy.columns[0], parent=level).drop_nulls()
+        groups += codes.join(parents, on="value").group_by("parent").agg("code").sort("parent")["code"].to_list()
+    return list(map(frozenset, groups))
+
+
+def _sets(
+    holds: NDArray[np.bool_], support: float, longest: int, classes: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The frequent sets of one class, a row each and filled up with -1, and their counts."""
+    items, rows = np.nonzero(holds)
+    baskets = Baskets.from_pairs(rows, items, [str(item) for item in range(len(holds))], holds.shape[1])
+    least = max(math.ceil(support * len(baskets) - 1e-9), _FEWEST)
+    width = longest
+    while not (found := frequent_sets(baskets, least, "all", longest, _MOST_SETS // classes)).within_limit:
+        # Among many items that nearly all rows hold, no support is high enough.
+        least, longest = (least * 2, longest) if least < len(baskets) / 8 else (least, longest - 1)
+        if not longest:
+            break
+    offsets, members, counts = found.unfold(found.names.cast(pl.Int64).to_numpy(writable=True))
+    sets = np.full((len(counts), width), -1)
+    sets[np.arange(width) < np.diff(offsets)[:, None]] = members
+    return sets, counts
+
+
+@kernel
+def _holding(items: NDArray[np.int64], item_bits: NDArray[np.uint64], rows: NDArray[np.uint64]) -> None:
+    for word in range(len(rows)):
+        rows[word] = item_bits[items[0], word]
+    for item in items[1:]:
+        if item >= 0:
+            for word in range(len(rows)):
+                rows[word] &= item_bits[item, word]
+
+
+@kernel
+def _counts(sets: NDArray[np.int64], item_bits: NDArray[np.uint64]) -> NDArray[np.int64]:
+    counts, rows = np.zeros(len(sets), np.int64), np.empty(item_bits.shape[1], np.uint64)
+    for place in range(len(sets)):
+        _holding(sets[place], item_bits, rows)
+        count = 0
+        for word in range(len(rows)):
+            count += popcount(rows[word])
+        counts[place] = count
+    return counts
+
+
+@kernel
+def _covering(
+    sets: NDArray[np.int64], heads: NDArray[np.int64], item_bits: NDArray[np.uint64], class_bits: NDArray[np.uint64]
+) -> NDArray[np.int64]:
+    """The rules in turn that are right for most rows they add, until the errors are a standard error from fewest."""
+    rows = np.empty(item_bits.shape[1], np.uint64)
+    waiting = np.zeros(len(class_bits), np.int64)
+    unmet = np.zeros(len(rows), np.uint64)
+    for label in range(len(class_bits)):
+        for word in range(len(rows)):
+            waiting[label] += popcount(class_bits[label, word])
+            unmet[word] |= class_bits[label, word]
+    kept, count, wrong = np.empty(len(sets), np.int64), 0, 0
+    errors = np.empty(len(sets) + 1, np.int64)  # of each start of the list, with its default
+    errors[0], least = waiting.sum() - waiting.max(), max(_FEWEST, waiting.sum() // 2000)
+    for place in range(len(sets)):
+        _holding(sets[place], item_bits, rows)
+        added = right = 0
+        for word in range(len(rows)):
+            added += popcount(rows[word] & unmet[word])
+            right += popcount(rows[word] & unmet[word] & class_bits[heads[place], word])
+        if 2 * right - added < least:
+            continue
+        for label in range(len(class_bits)):
+            for word in range(len(rows)):
+                waiting[label] -= popcount(rows[word] & unmet[word] & class_bits[label, word])
+        for word in range(len(rows)):
+            unmet[word] &= ~rows[word]
+        kept[count], count, wrong = place, count + 1, wrong + added - right
+        errors[count] = wrong + waiting.sum() - waiting.max()
+    fewest, end = errors[: count + 1].min(), 0
+    while errors[end] > fewest + math.sqrt(fewest):
+        end += 1
+    return kept[:end]

@@ -1,0 +1,75 @@
+"""Rules in the line of Cohen's RIPPER: class by class, each grown by FOIL's gain and pruned by description length."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from assay.core.levels import plain
+from assay.core.progress import progress
+from assay.models.examples import Examples
+from assay.models.lists.rule_list import RuleList, merged
+from assay.models.trees.nodes import Branch
+from assay.models.trees.tree import refuse_below
+
+if TYPE_CHECKING:
+    from assay.models.binning import Bins
+    from assay.models.lists.cover import Step
+
+_LONGEST = 12
+_PRICE = 0.65  # tests overlap so much that naming one takes fewer bits than counting them all suggests
+_GLANCE = 2000  # rows that are enough to tell which class is the easiest
+
+
+class Rules(RuleList):
+    settings = frozenset({"max_conditions", "min_leaf", "textbook"})
+    complexity: ClassVar[tuple[str, tuple[Any, ...]]] = ("max_conditions", (1, 2, 3, 4, 6, 8))
+
+    @classmethod
+    def fit(cls, examples: Examples, seed: int, **settings: Any) -> Self:
+        return cls.counted(examples, _bodies(examples, **settings))
+
+
+def _bodies(
+    examples: Examples, max_conditions: int = _LONGEST, min_leaf: int | None = None, textbook: bool = False
+) -> list[tuple[Branch, ...]]:
+    # Imported here, so that using a list never waits for kernels.
+    from assay.models.binning import Bins
+    from assay.models.lists.cover import Cover
+
+    refuse_below(max_conditions=(max_conditions, 1), min_leaf=(min_leaf, 1))
+    bins, labels = Bins.of(examples), examples.labels
+    codes, waiting = bins.encode(examples.x), np.unique(labels).tolist()
+    fewest = min(min_leaf or (1 if textbook else 2), len(examples) + 1)
+    bodies: list[tuple[Branch, ...]] = []
+
+    def cover_of(label: int, step: int = 1) -> Cover:
+        return Cover(bins, codes[:, ::step], labels[::step] == label, max_conditions, fewest, 0 if textbook else _PRICE)
+
+    with progress("Learning rules") as advance:
+        while len(waiting) > 1 and bins.features and len(labels):
+            # Taking the easiest class first spares the later ones the tests that would rule it out.
+            if textbook or len(waiting) == 2:
+                label = min(waiting, key=lambda label: int(np.count_nonzero(labels == label)))
+            else:
+                label = min(waiting, key=lambda label: cover_of(label, len(labels) // _GLANCE + 1).difficulty())
+            cover = cover_of(label)
+            found = cover.rules()
+            # A rare class may be the likelier one nowhere. Where it is most likely is still worth knowing.
+            if not found and len(examples.schema.classes) == 2:
+                found = replace(cover, outvoted=True).rules()
+            bodies += [merged(_branch(bins, step) for step in body) for body in found]
+            left = ~cover.union(found)
+            codes, labels = codes.compress(left, axis=1), labels[left]
+            waiting.remove(label)
+            advance(1 - len(waiting) / len(examples.schema.classes))
+    return bodies
+
+
+def _branch(bins: "Bins", step: "Step") -> Branch:
+    size = int(bins.sizes[step.feature])
+    codes, missing = np.flatnonzero(step.members[:size]).tolist(), bool(step.members[size])
+    if bins.features[step.feature].kind == "category" or not codes:
+        return Branch(step.feature, frozenset(codes), missing=missing)
+    bounds = [None, *map(plain, bins.cuts[step.feature].tolist()), None]
+    return Branch(step.feature, None, bounds[codes[0]], bounds[codes[-1] + 1], missing)
