@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from assay.core import __version__
 from assay.core.errors import AssayError, unknown
 from assay.core.options import Marker
+from assay.core.secrets import guarded
 from assay.verbs import VERBS
 from assay.verbs.signature import REQUIRED, Parameter, parameters
 
 if TYPE_CHECKING:
     from assay.core.result import Result
 
-BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
 _EXAMPLES = """examples:
   assay discover sample:cancer --target diagnosis --out report.html
   assay discover sample:shop
@@ -110,7 +111,7 @@ def _in_background(work: Callable[[], "Result"]) -> "Result":
     return future.result()
 
 
-def _run(arguments: Sequence[str]) -> None:
+def _run(arguments: Sequence[str]) -> int:
     parser = _parser()
     if arguments and not arguments[0].startswith("-") and arguments[0] not in VERBS:
         raise unknown("verb", arguments[0], VERBS)
@@ -119,7 +120,7 @@ def _run(arguments: Sequence[str]) -> None:
     name = given.pop("verb")
     if name is None:
         parser.print_help()
-        return
+        return 0
     known = parameters(VERBS[name])
     if extra and extra[0].startswith("--"):
         flags = [parameter.flag for parameter in known.values() if parameter.default is not REQUIRED]
@@ -147,12 +148,13 @@ def _run(arguments: Sequence[str]) -> None:
     sys.stdout.flush()
     if out is not None:
         print(terminal.printable(f"Saved {out}"), file=sys.stderr)
+    return FAILED if result.summary.get("failed") else 0
 
 
 def run(arguments: Sequence[str]) -> int:
-    """Runs one command and gives its exit status."""
+    """Runs one command and gives its exit status. A Result fails it by a true `failed` in its summary."""
     try:
-        _run(arguments)
+        return guarded(lambda: _run(arguments), arguments)
     except AssayError as error:
         from assay.report.terminal import printable
 
@@ -163,7 +165,6 @@ def run(arguments: Sequence[str]) -> int:
         return INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return BROKEN_PIPE
-    return 0
 
 
 def main() -> NoReturn:
