@@ -109,7 +109,7 @@ def regression(data):
             cv=KFold(5 if small else 3, shuffle=True, random_state=0),
             scoring="neg_mean_squared_error",
         )
-        repeats = [KFold(10, shuffle=True, random_state=seed) for seed in range(5 if small else 1)]
+        repeats = [KFold(10, shuffle=True, random_state=seed) for seed in range(10 if small else 1)]
         errors = [
             np.sqrt(np.mean([(cross_val_predict(model, x, y, cv=folds) - y) ** 2 for folds in repeats]))
             for model, x in ((Regressor(), frame), (tuned, dummies))

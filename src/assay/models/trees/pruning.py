@@ -20,7 +20,7 @@ _CONFIDENCE = 0.75  # of the upper bound on a leaf's error rate, as in C4.5
 # Charges grow with the square root of the data, as what a leaf can gain by chance does.
 _PER_ROOT_OF_ERRORS = 0.1
 _VARIANCES, _VARIANCES_PER_ROOT_OF_ROWS = 3, 0.07
-_VARIANCES_OF_CHANCE = 5  # what the best of many useless splits gains
+_VARIANCES_OF_CHANCE = 4  # what the best of many useless splits gains
 
 
 @dataclass(frozen=True, eq=False)

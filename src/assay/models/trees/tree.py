@@ -46,7 +46,7 @@ def grow_tree(
     strength = float(not textbook) if pruning is None else pruning
     if min_leaf is None:  # smaller leaves would be grown only to be pruned
         root = math.isqrt(len(examples))
-        min_leaf = 1 if not strength else max(1, root // 40) if examples.schema.classes else max(3, root // 20)
+        min_leaf = 1 if not strength else max(1, root // 40) if examples.schema.classes else max(2, root // 20)
     depth = _DEEPEST if max_depth is None else max_depth
     grown = grow(examples, criterion, depth, math.ceil(min(min_leaf, len(examples) + 1)), bool(textbook))
     return Tree(examples.schema, _nodes_of(Pruning(grown, strength, len(examples.schema.features) + rivals)))
