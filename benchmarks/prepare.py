@@ -6,7 +6,6 @@ from multiprocessing import get_context
 
 import numpy as np
 import polars as pl
-from sklearn import decomposition, impute, pipeline, preprocessing
 from timing import best_of, markdown_table, peak_megabytes
 
 import assay
@@ -38,11 +37,18 @@ STEPS = {
     "select by mRMR": {"rank": "mrmr", "select": 5, "target": "y"},
     "pca": {"pca": 3},
 }
-PEERS = {
-    "fill": impute.SimpleImputer(strategy="median"),
-    "normalise": preprocessing.StandardScaler(),
-    "pca": pipeline.make_pipeline(preprocessing.StandardScaler(), impute.SimpleImputer(), decomposition.PCA(3)),
-}
+PEERS = ("fill", "normalise", "pca")
+
+
+def peer(name):
+    """Imported here, or every process that measures memory would wait for it."""
+    from sklearn import decomposition, impute, pipeline, preprocessing
+
+    return {
+        "fill": impute.SimpleImputer(strategy="median"),
+        "normalise": preprocessing.StandardScaler(),
+        "pca": pipeline.make_pipeline(preprocessing.StandardScaler(), impute.SimpleImputer(), decomposition.PCA(3)),
+    }[name]
 
 
 @cache
@@ -65,7 +71,7 @@ def table():
 
 def calls(name):
     ours = partial(assay.prepare, table(), **STEPS[name])
-    return [ours, partial(PEERS[name].fit_transform, table().frame[NUMBERS].to_numpy())] if name in PEERS else [ours]
+    return [ours, partial(peer(name).fit_transform, table().frame[NUMBERS].to_numpy())] if name in PEERS else [ours]
 
 
 def megabytes(name, place):
@@ -86,4 +92,6 @@ def row(name):
 
 if __name__ == "__main__":
     header = [f"{ROWS:,} rows of {table().frame.width} columns", "Assay s", "MB", "scikit-learn s", "MB"]
-    print(markdown_table(header, [row(name) for name in sys.argv[1:] or STEPS]))
+    print(markdown_table(header, []))
+    for name in sys.argv[1:] or STEPS:  # a line at a time, as the whole takes minutes
+        print(markdown_table(header, [row(name)]).splitlines()[-1], flush=True)
