@@ -13,7 +13,7 @@ from assay.models.folds import fold_numbers
 from assay.models.task import Task
 from assay.models.training import Fold, Recipe, attempts
 
-_MOST_FOLDS = 5
+_MANY_ROWS = 2000
 _SIXTEENTHS = (1, 2, 4, 8, 12, 16)
 
 
@@ -75,7 +75,8 @@ def tuned(
 
 
 def _some(folds: Sequence[Fold]) -> Sequence[Fold]:
-    return folds[-_MOST_FOLDS:]
+    """As many as it takes for a steady curve."""
+    return folds[-(10 if len(folds[0].test) < _MANY_ROWS else 5) :]
 
 
 def _means(rows: pl.DataFrame) -> pl.DataFrame:

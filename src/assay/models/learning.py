@@ -174,5 +174,5 @@ def _predictor(
     outcome = Input.of(target, "category" if task.outcomes.schema.classes else "number")
     told = {name: str(value) for name, value in reading.items() if name in ("date_order", "decimal")}
     return Predictor(
-        recipe.method, learner, whole.preparation, costs, inputs, outcome, target.dtype, table.having("id"), told
+        recipe.method, learner, whole.preparation, costs, inputs, outcome, target.dtype, table.having("id")[:1], told
     )

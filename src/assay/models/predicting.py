@@ -117,7 +117,7 @@ def _spread(predictions: pl.Series, classifies: bool) -> str:
         low, high = (amount(float(end)) for end in (predictions.to_numpy().min(), predictions.to_numpy().max()))
         return low if low == high else f"from {low} to {high}"
     tally = predictions.value_counts().sort("count", "prediction", descending=[True, False])
-    return listing((f"{spelled(value)} in {count:,}" for value, count in tally.iter_rows()), most=4)
+    return listing((f"{spelled(value)} ({counted(count, 'row')})" for value, count in tally.iter_rows()), most=4)
 
 
 def _checked(truth: NDArray[np.float64], predicted: NDArray[Any], classifies: bool) -> tuple[dict[str, float], str]:
