@@ -6,7 +6,7 @@ import pytest
 
 from assay.core.baskets import Baskets
 from assay.patterns.cooccurrence import Cooccurrence
-from assay.patterns.margins import chances_of, expected_pair, fit_margins
+from assay.patterns.margins import chances_of, expected_pair, fit_margins, without_items
 
 
 def baskets_of(flags):
@@ -74,3 +74,13 @@ def test_screening_loses_no_pair_that_a_test_of_each_would_pass(seed):
     found = list(pairs[pairs.holds].meetings())
     assert {pair.items for pair in found if pair.together} == together
     assert {pair.items for pair in found if not pair.together} == apart
+
+
+def test_the_chance_of_lacking_a_category_follows_from_inclusion_and_exclusion():
+    rng = np.random.default_rng(0)
+    baskets = baskets_of(rng.random((150, 8)) < rng.uniform(0.1, 0.9, 8))
+    margins, category = fit_margins(baskets), (0, 4, 7)
+    lacking = without_items(np.ones(len(margins.baskets)), margins.weights[list(category)], margins.ratios)
+    parts = (part for size in range(4) for part in itertools.combinations(category, size))
+    wanted = sum((-1) ** len(part) * enumerated(margins.weights, baskets.sizes, part) for part in parts)
+    assert lacking @ margins.baskets == pytest.approx(wanted)

@@ -43,7 +43,7 @@ class Teller:
 
     def of_set(self, meeting: Meeting) -> Finding:
         baskets = self.search.whole
-        *others, last = names = self._names(meeting.items)
+        *others, last = names = self._spoken(meeting.items)
         tests = tuple(map(baskets.test, meeting.items))
         outcome = Outcome(tests[-1].column, Condition(tests[-1:]))
         rest = listing(others) if len(others) < 3 else f"the first {len(others)}"
@@ -54,7 +54,7 @@ class Teller:
             "together" if meeting.together else "apart",
             Condition(tests),
             outcome,
-            about=tuple(names),
+            about=tuple(self._names(meeting.items)),
             title=f"{listing(names)} {'go together' if meeting.together else 'avoid each other'}",
             detail=f"{_held(meeting)}. Of the {meeting.trials:,} with {rest}, {rate}.{self._remarks(meeting)}",
             count=meeting.count,
@@ -79,7 +79,7 @@ class Teller:
 
     def of_coincidence(self, meeting: Meeting) -> Finding:
         finding, baskets = self.of_set(meeting), self.search.whole
-        first, *others = finding.about
+        first, *others = names = self._spoken(meeting.items)
         outcome = replace(finding.outcome, event=Condition(finding.condition.tests[1:]))
         own = _estimate(f"Baskets with {first}", meeting)
         places = self.search.free.holders.holding(self.search.to_free[list(meeting.items)].tolist())
@@ -90,16 +90,17 @@ class Teller:
             finding,
             kind="coincidence",
             outcome=outcome,
-            title=f"{listing(finding.about)} coincide",
+            title=f"{listing(names)} coincide",
             detail=f"{_held(meeting, exactly=True)} ({which}). Of the {meeting.trials:,} with {first}, {rate}."
             + self._remarks(meeting),
+            score=finding.score if self.worth else math.log(meeting.count / meeting.expected),
             estimates=(own,),
         )
 
     def of_contrast(self, contrast: Contrast) -> Finding:
         inside, outside, level = contrast.inside, contrast.outside, Condition((contrast.level,))
         finding, where = self.of_set(inside), level.words()
-        first, last = finding.about
+        first, last = self._spoken(inside.items)
         own, rest = (
             _estimate(f"Baskets with {first}, where {where}", inside),
             _estimate(f"Others with {first}", outside),
@@ -109,7 +110,7 @@ class Teller:
         return replace(
             finding,
             kind="varies",
-            about=(first, last, contrast.level.column),
+            about=(*finding.about, contrast.level.column),
             title=f"{first} and {last} go together {'more' if contrast.more else 'less'} where {where}",
             detail=f"There, of the {inside.trials:,} baskets with {first}, {rate}. "
             f"Of the {outside.trials:,} elsewhere, {finding.outcome.level(rest.value)} do, against "
@@ -143,6 +144,10 @@ class Teller:
     def _names(self, items: Sequence[int]) -> list[str]:
         return [self.search.whole.items[item] for item in items]
 
+    def _spoken(self, items: Sequence[int]) -> list[str]:
+        """In quotes, where a name could be taken for two."""
+        return [f"“{name}”" if " and " in name or ", " in name else name for name in self._names(items)]
+
     def _rate(self, outcome: Outcome, own: Estimate, meeting: Meeting, what: str) -> str:
         peers = "baskets like them" if self.search.scrutiny.layers else "baskets of their sizes"
         expected = outcome.level(meeting.chance, own.value) if meeting.chance >= 1e-4 else "under 0.01%"
@@ -151,11 +156,11 @@ class Teller:
     def _remarks(self, meeting: Meeting) -> str:
         remarks, taxonomy = "", self.search.taxonomy
         if self.worth is not None:
-            remarks += f" About {amount(float(f'{self.merit(meeting):.2g}'))} in {self.worth.column} is at stake."
+            remarks += f" About {amount(float(f'{self.merit(meeting):.2g}'))} in {self.worth.name} is at stake."
         for item in meeting.items:
             if taxonomy is not None and item in taxonomy.categories:
                 members = listing(self.search.whole.items.gather(taxonomy.under(item)), "or", most=3)
-                remarks += f" Here {self._names([item])[0]} means {members}."
+                remarks += f" Here {self._spoken([item])[0]} means {members}."
         return remarks
 
     def _method(self, meeting: Meeting, space: str, scope: str = "") -> str:

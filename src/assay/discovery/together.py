@@ -38,15 +38,15 @@ def associate_items(baskets: Baskets, question: Question, beliefs: Any = None) -
     teller, considered = Teller(search, worth), max(_CONSIDERED, 2 * top)
 
     pairs, dismissed = search.confirmed()
+    rare, doubtful = _coincidences(search, pairs, known) if question.rare else ([], [])
     pairs, background, familiar = known.beyond(search, pairs)
     pairs = _ranked(pairs, worth)
-    rare, doubtful = _coincidences(search, known) if question.rare else ([], [])
     told = {pair for meeting in rare for pair in pairs_in(meeting.items)}
     sets = _sets(search, pairs[pairs.together], background, known, worth, considered)
     together = [teller.of_set(meeting) for meeting in sets if not told.issuperset(pairs_in(meeting.items))]
     apart = list(map(teller.of_set, pairs[~pairs.together][:considered].meetings()))
     against = list(map(teller.of_contradiction, _ranked(known.contradictions(search), worth).meetings()))
-    asked = [_varying(teller, known)[:considered], list(map(teller.of_coincidence, rare[:considered]))]
+    asked = [_varying(teller, known)[:considered], _by_score(list(map(teller.of_coincidence, rare)))[:considered]]
 
     harvest = _opened(search)
     harvest.findings = _listed(top, against, asked, together, apart)
@@ -94,11 +94,12 @@ def _sets(
     return [*(one.recoded(search.from_free) for one in islice(grown, most)), *pairs[~free][:most].meetings()]
 
 
-def _coincidences(search: Search, known: Known) -> tuple[list[Meeting], list[tuple[Meeting, str]]]:
+def _coincidences(search: Search, pairs: Pairs, known: Known) -> tuple[list[Meeting], list[tuple[Meeting, str]]]:
     scrutiny, codes = search.scrutiny, search.from_free
     if search.copies and not search.copies.widespread:  # a few identical baskets are just what is sought here
         scrutiny = Scrutiny(search.free, search.found)
-    found, dismissed = coincidences(scrutiny, search.shares["rare"], search.muted[codes])
+    habits = pairs[pairs.together & search.is_free(pairs)].recoded(search.to_free)
+    found, dismissed = coincidences(scrutiny, search.shares["rare"], search.muted[codes], habits)
     dismissed, news = [(meeting.recoded(codes), reason) for meeting, reason in dismissed], []
     familiar = {pair for items in (*known.together, *known.apart) for pair in pairs_in(items)}
     for meeting in (one.recoded(codes) for one in found):

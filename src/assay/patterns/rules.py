@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,8 @@ from assay.core.baskets import Baskets
 from assay.core.itemize import known_names
 from assay.core.result import Result
 from assay.core.words import counted, listing, percent
+from assay.patterns.affinity.general_rules import worth_telling
+from assay.patterns.affinity.taxonomy import Taxonomy
 from assay.patterns.families import Families
 from assay.patterns.implications import ANTECEDENT, CONSEQUENT
 from assay.patterns.limits import LIMIT
@@ -29,9 +32,16 @@ def rules_in(
     consequent: Sequence[str] = (),
     max_size: int | None = None,
     limit: int = LIMIT,
+    taxonomy: Taxonomy | None = None,
+    among: Baskets | None = None,
 ) -> Result:
-    """`antecedent` and `consequent` name the items or columns that a side may hold; without names it may hold any."""
-    left, right = _named(baskets, antecedent), _named(baskets, consequent)
+    """`antecedent` and `consequent` name the items or columns that a side may hold; without names it may hold any.
+
+    With a `taxonomy`, the baskets are its extended ones. They may be only some `among` others, whose items
+    the names may then be too.
+    """
+    whole = baskets if among is None else among
+    left, right = (_named(whole, names)[whole.codes_of(baskets.items)] for names in (antecedent, consequent))
     floor = min_count or _sensible_count(baskets, left, right)
     useful = (left | right) & _companions(baskets, left, floor) & _companions(baskets, right, floor)
     narrow = baskets if useful.all() else baskets.keeping(useful)
@@ -45,7 +55,15 @@ def rules_in(
     else:
         found = _shortest_sets(narrow, min_count, max_size, limit)
     sides = (left * ANTECEDENT + right * CONSEQUENT).astype(np.uint8)[useful]
-    rows, gaps = rules_among(found, len(baskets), sides, wanted, limit)
+    rows, gaps = rules_among(found, len(baskets), sides, replace(wanted, top=None) if taxonomy else wanted, limit)
+    if taxonomy is not None:
+        rows, predicted = worth_telling(rows, taxonomy, wanted.redundant)
+        rows = rows.head(wanted.top or len(rows))
+        if predicted:
+            notes.append(
+                f"Left out {counted(predicted, 'rule')} with much the lift of the same rule about a category; "
+                "--redundant keeps them."
+            )
 
     if reach := _reach(found, gaps, max_size):
         cuts.append(
@@ -132,7 +150,7 @@ def _reach(found: Families, gaps: Gaps, max_size: int | None) -> str | None:
 def _shortage(baskets: Baskets, left: Items, right: Items, min_count: int) -> str:
     """Why there was no rule to judge."""
     for side in (left, right):
-        if not side.all() and (most := baskets.counts[side].max()) < min_count:
+        if not side.all() and (most := baskets.counts[side].max(initial=0)) < min_count:
             names = listing(baskets.items.filter(side), "or", most=3)
             return f"The best support of {names} is {share_words(baskets, int(most))}; lower the threshold."
     best = bisect_left(

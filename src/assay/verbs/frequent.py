@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from assay.core.options import ADVANCED, Names, Range, Shared, Source
+from assay.core.options import ADVANCED, COLUMN, Names, Range, Shared, Source
 from assay.patterns.limits import LIMIT, SHORT, Kind, Measure
+from assay.verbs.findings import Taxonomy
 from assay.verbs.registry import verb
 
 if TYPE_CHECKING:
@@ -71,29 +72,42 @@ def rules(
     redundant: Annotated[bool, "Keep the rules that are no more confident than a simpler one."] = False,
     max_size: Annotated[int | None, "The most items in a rule, on both sides together.", Range(2)] = None,
     max_consequent: Annotated[int, "The most items on the right.", Range(1), ADVANCED] = 1,
+    taxonomy: Taxonomy = None,
+    by: Annotated[Names, "List only the rules that are stronger for one value of these columns, tested.", COLUMN] = (),
     bins: Bins = None,
     limit: Limit = LIMIT,
     **options: Unpack[Shared],
 ) -> "Result":
     """List association rules: baskets that hold the antecedent tend to hold the consequent.
 
-    Without a support, one is chosen and told. The rules describe this data and are not tested against chance;
-    `discover` finds the few that hold up.
+    Without a support, one is chosen and told. The rules describe this data and, unless `by` is given, are not
+    tested against chance; `discover` finds the few that hold up.
     """
+    from assay.patterns.affinity.taxonomy import Taxonomy
     from assay.patterns.rules import rules_in
     from assay.patterns.ruleset import Criteria
     from assay.patterns.thresholds import given_count
 
-    baskets = _baskets(source, bins, options)
+    baskets = _baskets(source, bins, options, tuple(by))
+    tree = None if taxonomy is None else Taxonomy.of(baskets, taxonomy)
+    baskets = baskets if tree is None else tree.baskets
+
+    def mine(some: "Baskets", wanted: Criteria) -> "Result":
+        count = given_count(some, min_support, min_count)
+        return rules_in(some, wanted, count, antecedent or (), consequent or (), max_size, limit, tree, among=baskets)
+
     wanted = Criteria(min_confidence, min_lift, max_consequent, redundant, order, top)
-    count = given_count(baskets, min_support, min_count)
-    return rules_in(baskets, wanted, count, antecedent or (), consequent or (), max_size, limit)
+    if not by:
+        return mine(baskets, wanted)
+    from assay.patterns.affinity.profile_rules import rules_by
+
+    return rules_by(baskets, by, wanted, mine)
 
 
-def _baskets(source: Any, bins: int | None, options: Shared) -> "Baskets":
+def _baskets(source: Any, bins: int | None, options: Shared, by: tuple[str, ...] = ()) -> "Baskets":
     from assay.core.baskets import Baskets
     from assay.core.itemize import BINS
-    from assay.sources.reading import read_source
+    from assay.patterns.affinity.reading import read_in_context
 
-    data = read_source(source, options)
-    return data if isinstance(data, Baskets) else Baskets.of(data, bins=bins or BINS)
+    data = read_in_context(source, options, by)
+    return data if isinstance(data, Baskets) else Baskets.of(data, bins=bins or BINS, context=by)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from assay.evidence.correction import ALPHA, charged, log_choose
 from assay.patterns.affinity.growth import Kinship, pairs_in, set_cost
-from assay.patterns.affinity.meetings import LARGEST_SET, Flags, Meeting, deviance, tail
+from assay.patterns.affinity.meetings import LARGEST_SET, Flags, Meeting, Pairs, deviance, tail
 from assay.patterns.affinity.scrutiny import Scrutiny
 from assay.patterns.cooccurrence import Cooccurrence
 
@@ -19,10 +19,13 @@ _SEEDS, _SCRUTINISED = 5000, 1000
 _PERIODS = 12  # in short periods, any two meetings of rare items would be put down to their days
 
 
-def coincidences(scrutiny: Scrutiny, share: float, muted: Flags) -> tuple[list[Meeting], list[tuple[Meeting, str]]]:
-    """Those that hold up, from the least likely down, and those that were explained away, with the reason.
+def coincidences(
+    scrutiny: Scrutiny, share: float, muted: Flags, habits: Pairs
+) -> tuple[list[Meeting], list[tuple[Meeting, str]]]:
+    """Those that hold up, and those that were explained away, with the reason.
 
-    In each, the first item is the rarest, and the others are counted together in the baskets that hold it.
+    In each, the first item is the rarest, and the others are counted together in the baskets that hold it. None holds
+    one of `habits`, pairs that go together, if that is met often: to find it with one more item is no coincidence.
     """
     census, items = scrutiny.census, len(scrutiny.census.baskets.counts)
     if items < 2:
@@ -38,7 +41,9 @@ def coincidences(scrutiny: Scrutiny, share: float, muted: Flags) -> tuple[list[M
         if (key := (baskets := census.holders.holding(pair)).tobytes()) not in seen:
             seen.add(key)
             options.update([pair], _shared(census, pair, baskets, muted))
-    tested = (_tested(census, option, costs[len(option)]) for option in sorted(options))
+    usual = set(habits.keys[habits.count > 2 * FEW].tolist())
+    fresh = (one for one in sorted(options) if usual.isdisjoint(first << 32 | other for first, other in pairs_in(one)))
+    tested = (_tested(census, option, costs[len(option)]) for option in fresh)
     found = sorted((meeting for meeting in tested if _holds(meeting)), key=lambda meeting: meeting.p)[:_SCRUTINISED]
 
     scrutiny = Scrutiny(census, replace(scrutiny.setting, most_periods=_PERIODS))

@@ -23,6 +23,11 @@ _CUSTOMER = re.compile(
     r"(.*[ _.-])?(cust|customer|client|patient|user|person|household|account|member|shopper|buyer|visitor)" + _SUFFIX,
     re.IGNORECASE,
 )
+_CLOCK = re.compile("date|time|stamp|when|_at$", re.IGNORECASE)
+_OF_THE_PERSON = re.compile(
+    "birth|born|dob|sign.?up|joined|since|regist", re.IGNORECASE
+)  # dates, but not of the basket
+_MOST_GROUPINGS = 2
 _SAMPLED_BASKETS, _SAMPLED_LINES = 2000, 20_000
 _STEADY = 0.95  # the share of lines that agree with their basket's first, in a column that describes baskets
 
@@ -41,7 +46,7 @@ def basket_columns(baskets: Baskets, names: Sequence[str], option: str, steady: 
     names = known_names(names, lines.cells.columns, "column")
     if nested := [name for name in names if lines.cells[name].dtype.is_nested()]:
         raise AssayError(f"{option} needs one value a line, and {nested[0]!r} holds lists or records.")
-    if steady and (varying := set(names).difference(_steady(lines, names).roles)):
+    if steady and (varying := set(names).difference(_steady(lines, names))):
         raise AssayError(f"{option} needs one value a basket, and {min(varying)!r} differs between a basket's lines.")
     return _of_baskets(lines, names)
 
@@ -62,56 +67,63 @@ def _of_baskets(lines: Lines, names: Sequence[str]) -> Table:
     )
 
 
-def _steady(lines: Lines, names: Sequence[str]) -> Table:
-    """Those of these columns that describe baskets rather than lines, on the lines of some baskets."""
+def _steady(lines: Lines, names: Sequence[str]) -> list[str]:
+    """Those of these columns that describe baskets rather than lines, judged on the lines of some baskets."""
     step = max(len(lines.firsts) // _SAMPLED_BASKETS, len(lines.baskets) // _SAMPLED_LINES, 1)
     some = np.flatnonzero(lines.baskets % step == 0)
-    table, baskets = lines.table(names, some), pl.Series(lines.baskets[some])
 
     def agrees(column: pl.Series) -> bool:
-        if column.dtype in (pl.Datetime, pl.Time):  # each line may have been scanned at a time of its own
-            column = column.dt.date() if column.dtype == pl.Datetime else column.dt.hour()
-        cells = pl.DataFrame({"basket": baskets, "value": column}).drop_nulls()
+        cells = pl.DataFrame({"basket": lines.baskets[some], "value": column}).drop_nulls()
         return cells.n_unique() - (held := cells["basket"].n_unique()) <= (1 - _STEADY) * held
 
-    kept = [name for name in names if agrees(table.frame[name])]
-    return Table(pl.DataFrame([table.frame[name] for name in kept]), {name: table.roles[name] for name in kept})
+    def agrees_roughly(name: str) -> bool:  # each line may have been scanned at a time of its own
+        column = lines.table([name], some).frame.to_series()
+        return column.dtype in (pl.Datetime, pl.Time) and agrees(
+            column.dt.date() if column.dtype == pl.Datetime else column.dt.hour()
+        )
+
+    return [
+        name
+        for name in names
+        if agrees(lines.cells[name].gather(lines.places[some]))
+        or ((lines.cells[name].dtype.is_temporal() or _CLOCK.search(name)) and agrees_roughly(name))
+    ]
 
 
 def setting_of(
     baskets: Baskets, group: Sequence[str] = (), time: str | None = None, shop: Sequence[str] = ()
 ) -> Setting:
     """From the columns that are named, and for the rest from those that look the part."""
-    customers = basket_columns(baskets, group, "--group").frame if group else None
-    shops = basket_columns(baskets, shop, "--shop").frame if shop else None
-    clocks = basket_columns(baskets, [time], "--time", steady=False) if time else None
-    if clocks is not None and clocks.frame.dtypes != [pl.Time]:
-        find_clock(clocks, time, None)
-    lines, notes = baskets.lines, []
-    if lines is not None and len(baskets):
-        taken = {*(name for given in (customers, shops) if given is not None for name in given.columns), time}
-        spare = [name for name in lines.spare if name not in taken and not lines.cells[name].dtype.is_nested()]
-        seen = _steady(lines, spare) if spare else Table(pl.DataFrame(), {})
-        places = [name for name in seen.having("category", "id", "number", "text") if _SHOP.fullmatch(name)]
-        people = [name for name in seen.roles if _CUSTOMER.fullmatch(name) or seen.roles[name] == "id"]
-        if shops is None:
-            shops = _of_baskets(lines, places).frame
-        if customers is None:
-            found = _of_baskets(lines, [name for name in people if name not in places]).frame
-            repeating = [column for column in found if column.drop_nulls().n_unique() < 0.95 * column.count()]
-            customers = pl.DataFrame(sorted(repeating, key=lambda column: not _CUSTOMER.fullmatch(column.name))[:2])
-        dates = seen.having("date")
-        if clocks is not None:
-            dates = [name for name in dates if seen.frame[name].dtype == pl.Time]
-        dated = _of_baskets(lines, dates)
-        clocks = dated if clocks is None else Table(clocks.frame.with_columns(dated.frame), clocks.roles | dated.roles)
-        if unread := [column.name for column in clocks.frame if column.dtype == pl.String]:
-            notes.append(f"Seasons in {unread[0]} were not allowed for, as its dates are unclear; add --date-order.")
-    setting = Setting() if clocks is None else _timed(clocks.frame)
-    setting = replace(setting, customers=tuple(map(_aspect, customers if customers is not None else ())))
-    if shops is not None and shops.width:
-        setting = replace(setting, shops=_aspect(*shops))
-    return replace(setting, notes=tuple(notes))
+    customers = basket_columns(baskets, group, "--group").frame.get_columns() if group else []
+    shops = basket_columns(baskets, shop, "--shop").frame.get_columns() if shop else []
+    clocks = []
+    if time is not None:
+        given = basket_columns(baskets, [time], "--time", steady=False)
+        clocks = given.frame.get_columns()
+        if clocks[0].dtype != pl.Time:
+            find_clock(given, time, None)
+    if (lines := baskets.lines) is None or not len(baskets):
+        return Setting()
+    named = {column.name for column in (*customers, *shops, *clocks)}
+    spare = [name for name in lines.spare if name not in named and not lines.cells[name].dtype.is_nested()]
+    seen = _of_baskets(lines, _steady(lines, spare))
+    places = [column for column in seen.frame if _SHOP.fullmatch(column.name)]
+    people = [name for name in seen.roles if _CUSTOMER.fullmatch(name)]
+    people += [name for name in seen.having("id") if name not in people and not _SHOP.fullmatch(name)]
+    repeating = [one for one in map(seen.column, people) if one.drop_nulls().n_unique() < 0.95 * one.count()]
+    dates = [seen.column(name) for name in seen.having("date") if not _OF_THE_PERSON.search(name)]
+    clocks += [column for column in dates if time is None or column.dtype == pl.Time]
+    setting = _timed(clocks)
+    unclear = [column.name for column in clocks if column.dtype == pl.String and setting.days is None]
+    return replace(
+        setting,
+        shops=_aspect(*(shops or places)) if shops or places else None,
+        customers=tuple(map(_aspect, customers or repeating[:_MOST_GROUPINGS])),
+        notes=tuple(
+            f"Seasons were not allowed for, as the dates in {name} are unclear; add --date-order."
+            for name in unclear[:1]
+        ),
+    )
 
 
 def _aspect(*columns: pl.Series) -> Aspect:
@@ -119,19 +131,22 @@ def _aspect(*columns: pl.Series) -> Aspect:
     return Aspect(tuple(column.name for column in columns), numbered(values)[0])
 
 
-def _timed(clocks: pl.DataFrame) -> Setting:
+def _timed(clocks: Sequence[pl.Series]) -> Setting:
+    """The days of the first column that has any, and its times of day or those of a column of times."""
+
     def aspect(column: pl.Series, values: pl.Series) -> Aspect:
         return Aspect((column.name,), values.cast(pl.Int64).fill_null(-1).to_numpy())
 
-    varied = [column for column in clocks if column.drop_nulls().n_unique() > 1]
     days = weekdays = minutes = None
-    if (
-        dates := next((c for c in varied if c.dtype in (pl.Date, pl.Datetime) or c.dtype.is_numeric()), None)
-    ) is not None:
-        days = aspect(dates, (dates if dates.dtype.is_numeric() else dates.dt.date()).rank("dense"))
-        weekdays = None if dates.dtype.is_numeric() else aspect(dates, dates.dt.weekday())
-    if (
-        times := next((c for c in varied if c.dtype == pl.Time or (c.dtype == pl.Datetime and c is dates)), None)
-    ) is not None:
-        minutes = aspect(times, times.dt.hour().cast(pl.Int64) * 60 + times.dt.minute())
+    for column in clocks:
+        dated = days is None and (column.dtype in (pl.Date, pl.Datetime) or column.dtype.is_numeric())
+        if column.min() == column.max():
+            continue
+        if dated and column.dtype.is_numeric():
+            days = aspect(column, column.rank("dense"))
+        elif dated:
+            days, weekdays = aspect(column, column.dt.date().rank("dense")), aspect(column, column.dt.weekday())
+        if column.dtype == pl.Time or (dated and column.dtype == pl.Datetime):
+            own = aspect(column, column.dt.hour().cast(pl.Int64) * 60 + column.dt.minute())
+            minutes = minutes or (own if len(np.unique(own.values[own.values >= 0])) > 1 else None)
     return Setting(days, weekdays, minutes)

@@ -15,6 +15,7 @@ from assay.patterns.cooccurrence import Cooccurrence
 from assay.patterns.margins import Floats, without_items
 
 _SLACK = 0.8  # the rough expectation that screens pairs is at most this much too high
+_VAGUENESS = 4.0  # what a category must add to the log-likelihood to be named in place of its main item
 _WEIGHED = 3000  # the strongest pairs, among which the best level is sought
 
 
@@ -101,9 +102,12 @@ def at_best_levels(taxonomy: Taxonomy, pairs: Pairs) -> tuple[Flags, list[Dismis
     The best supported is taken first. It passes its lift down to the pairs below it, and its surplus of baskets up
     to those above. A later pair must hold up against all that it was passed.
     """
-    general = np.isin(pairs.rarer, taxonomy.categories) | np.isin(pairs.commoner, taxonomy.categories)
-    strength = deviance(pairs.count, pairs.trials, pairs.expected)
-    order = np.lexsort((general, -strength))[:_WEIGHED]
+    categories = np.isin([pairs.rarer, pairs.commoner], taxonomy.categories).sum(0)
+    # Levels are compared on all the baskets, as those without a large category are evidence too.
+    theirs, others = taxonomy.baskets.counts[pairs.commoner], len(taxonomy.baskets) - pairs.trials
+    elsewhere = deviance(theirs - pairs.count, others, np.minimum(theirs - pairs.expected, others))
+    strength = deviance(pairs.count, pairs.trials, pairs.expected) + elsewhere - _VAGUENESS * categories
+    general, order = categories > 0, np.argsort(-strength, kind="stable")[:_WEIGHED]
     weighed, taken = pairs[order], []
     passed, open_ = np.zeros(len(order)), np.ones(len(order), np.bool_)
     for at in range(len(order)):
@@ -118,12 +122,13 @@ def at_best_levels(taxonomy: Taxonomy, pairs: Pairs) -> tuple[Flags, list[Dismis
     kept[[index for index, _ in taken]] = True
 
     # A pair that came before its parent, or was too weak to be weighed, must still depart from it.
-    passed, blamed = np.zeros(len(pairs)), np.full(len(pairs), -1)
-    for index, surplus in reversed(taken):
+    passed, most, blamed = np.zeros(len(pairs)), np.zeros(len(pairs)), np.full(len(pairs), -1)
+    for index, surplus in taken:
         if general[index]:
             some, shares = _shares(taxonomy, pairs, pairs[index : index + 1], below=True)
-            passed[some] += surplus * shares * (some != index)
-            blamed[some[some != index]] = index
+            part = surplus * shares * (some != index)
+            blamed[some[part > most[some]]] = index
+            passed[some], most[some] = passed[some] + part, np.maximum(most[some], part)
     kept[passed > 0] &= pairs[passed > 0].expecting((pairs.expected + passed)[passed > 0]).holds
     shown = replace(pairs, expected=np.minimum(pairs.expected + passed, pairs.trials))
     names, dismissed = taxonomy.baskets.items, []
@@ -138,11 +143,14 @@ def at_best_levels(taxonomy: Taxonomy, pairs: Pairs) -> tuple[Flags, list[Dismis
 
 def _shares(taxonomy: Taxonomy, pairs: Pairs, source: Pairs, below: bool = False) -> tuple[Numbers, Floats]:
     """The pairs that are above, below or across from one pair, and the share of its surplus that falls to each."""
-    counts, every = taxonomy.baskets.counts, np.arange(len(taxonomy.parents))
-    first, second = (
-        np.where(taxonomy.within(every, side), counts / counts[side], taxonomy.within(side, every) & (not below))
-        for side in (source.rarer[0], source.commoner[0])
-    )
+    counts, total, every = taxonomy.baskets.counts, len(taxonomy.baskets), np.arange(len(taxonomy.parents))
+
+    def reach(side: int) -> Floats:
+        # A category gains only the baskets that did not hold it anyway.
+        above = (taxonomy.within(side, every) & (not below)) * (total - counts) / max(total - counts[side], 1)
+        return np.asarray(np.where(taxonomy.within(every, side), counts / counts[side], above))
+
+    first, second = reach(source.rarer[0]), reach(source.commoner[0])
     related = (first > 0) | (second > 0)
     some = np.flatnonzero(related[pairs.rarer] & related[pairs.commoner])
     one, other = pairs.rarer[some], pairs.commoner[some]

@@ -88,10 +88,9 @@ class Growth:
         """
         told: set[tuple[int, int]] = set()
         background = {pair for items in known for pair in pairs_in(items)}
-        for index, seed in enumerate(zip(seeds.rarer.tolist(), seeds.commoner.tolist(), strict=True)):
-            if seed in told or seed in background:
+        for meeting in seeds.meetings():
+            if meeting.items in told or meeting.items in background:
                 continue
-            meeting = seeds.meeting(index)
             while len(meeting.items) < LARGEST_SET and (larger := self._grown(meeting)):
                 if amounts is not None and at_stake(larger, amounts) < at_stake(meeting, amounts):
                     break

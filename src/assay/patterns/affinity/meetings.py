@@ -17,6 +17,8 @@ from assay.patterns.margins import Floats
 Flags = NDArray[np.bool_]
 LARGEST_SET = 8
 LEAST_ODDS = 1.15  # among millions of baskets, the slightest misfit of the model is significant
+_BAR = -math.log(ALPHA)
+_BLOCK = 500  # pairs that become Meetings at a time, since few are ever asked for
 
 
 def tail(count: ArrayLike, trials: ArrayLike, chance: ArrayLike, discount: ArrayLike = 1.0) -> Floats:
@@ -131,16 +133,12 @@ class Pairs:
         hits = np.where(self.together, self.count, self.trials - self.count)
         return hits, np.where(self.together, chance, 1 - chance)
 
-    def meeting(self, index: int) -> Meeting:
-        return next(self[index : index + 1].meetings())
-
     def meetings(self) -> Iterator[Meeting]:
-        numbers = (self.count, self.expected, self.trials, self.expected / self.trials, self.p, self.cost)
-        columns = (values.tolist() for values in (self.rarer, self.commoner, *numbers, self.discount))
-        return (Meeting((rarer, commoner), *rest) for rarer, commoner, *rest in zip(*columns, strict=True))
-
-
-_BAR = -math.log(ALPHA)
+        for first in range(0, len(self), _BLOCK):
+            some = self[first : first + _BLOCK]
+            numbers = (some.count, some.expected, some.trials, some.expected / some.trials, some.p, some.cost)
+            columns = (values.tolist() for values in (some.rarer, some.commoner, *numbers, some.discount))
+            yield from (Meeting((rarer, commoner), *rest) for rarer, commoner, *rest in zip(*columns, strict=True))
 
 
 def key_of(one: Any, other: Any) -> Numbers:

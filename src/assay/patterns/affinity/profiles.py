@@ -85,7 +85,7 @@ class Tally(NamedTuple):
         return Tally(*(values[some] for values in self))
 
 
-def stronger(one: Tally, other: Tally, cost: float) -> Floats:
+def stronger(one: Tally, other: Tally, cost: float | Floats) -> Floats:
     """The corrected p of each rule being no stronger in one set of baskets than in the other.
 
     One habit can show different confidences and lifts, just because its items are commoner among some customers.
@@ -94,7 +94,8 @@ def stronger(one: Tally, other: Tally, cost: float) -> Floats:
     """
     chance = one.expected / np.maximum(one.given, 1)
     p = tail(one.both, one.given, np.minimum(chance, 1), one.discount)
-    rest = np.flatnonzero((p <= ALPHA * math.exp(-cost)) & (other.given > 0) & (other.base > 0))
+    factor = np.exp(cost + np.zeros(len(p)))
+    rest = np.flatnonzero((p * factor <= ALPHA) & (other.given > 0) & (other.base > 0))
     one, other, worst = one.taking(rest), other.taking(rest), p[rest]
     for side, link in (("given", _times_odds), ("given", _plus_share), ("base", _plus_share)):
         worst = np.maximum(worst, _difference(one, other, side, link))
@@ -103,7 +104,7 @@ def stronger(one: Tally, other: Tally, cost: float) -> Floats:
         for t in (one, other)
     ]
     corrected = np.ones(len(p))
-    corrected[rest] = np.where(odds[0] > LEAST_ODDS**2 * odds[1], np.minimum(worst * math.exp(cost), 1), 1)
+    corrected[rest] = np.where(odds[0] > LEAST_ODDS**2 * odds[1], np.minimum(worst * factor[rest], 1), 1)
     return corrected
 
 

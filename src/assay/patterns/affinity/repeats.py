@@ -108,9 +108,14 @@ class Groups:
 
     def discount(self, trials: NDArray[np.int32], hits: NDArray[np.int32], chance: float) -> float:
         """For some baskets among others, that are more than their chance."""
-        own, theirs = (np.unique(self.labels[some], return_counts=True)[1] for some in (hits, trials))
-        excess = _excess(own @ (own - 1), len(hits), theirs @ (theirs - 1), len(trials), chance)
-        return max(float(excess), self.least)
+        if not (own := self._repeats(hits)):
+            return self.least
+        return max(float(_excess(own, len(hits), self._repeats(trials), len(trials), chance)), self.least)
+
+    def _repeats(self, baskets: NDArray[np.int32]) -> int:
+        """k(k - 1), over the groups' counts k among these baskets."""
+        labels = np.sort(self.labels[baskets])
+        return 2 * int((np.arange(len(labels)) - labels.searchsorted(labels)).sum())
 
 
 @dataclass(frozen=True, eq=False)
