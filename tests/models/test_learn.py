@@ -198,6 +198,13 @@ def test_no_step_brings_a_leak_back():
         assert result.summary["accuracy"] < 0.92 and len(assay.predict(result, frame.drop("fee", "churn"))) == 600
 
 
+def test_a_setting_says_which_readable_method_is_meant():
+    assert learn(customers(), method="readable", max_depth=1, folds=0).summary["size"] == 2
+    assert learn(customers(), method="readable", max_conditions=1, folds=0).summary["method"] == "rules"
+    book = learn(customers(30).with_columns(pl.lit(1).alias("one")), method="readable", textbook=True, folds=0)
+    assert book.summary["method"] == "tree" and "one" in features(book)
+
+
 def test_the_result_is_the_same_on_any_number_of_threads():
     one, two = (learn(customers(), threads=threads) for threads in (1, 2))
     assert one.summary == two.summary and one.model == two.model

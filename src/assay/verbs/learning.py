@@ -173,7 +173,7 @@ def experiment(
             table = _table(one, options, [own, *group, time])
             task = Task.of(table, Asked(own or table.frame.columns[-1], group, time, keep, plan))
             recipes = {
-                entry: _recipe(entry.partition(":")[0], dict(given), table, options.get("seed", 0)).suiting(task)
+                entry: _recipe(entry.partition(":")[0], given, table, options.get("seed", 0)).suiting(task)
                 for entry, given in settings.items()
             }
             contests[name] = (task, task.whole(), recipes)
@@ -212,8 +212,12 @@ def _recipe(method: str, settings: dict[str, Any], table: "Table", seed: int) ->
     from assay.models.learner import learner_of
     from assay.models.training import Recipe
 
-    taken = learner_of(method).settings
-    if not settings.get("textbook") or "textbook" not in taken:  # it then only turns the screening off
+    settings = {name: value for name, value in settings.items() if value is not False}
+    if method == "readable" and settings:  # they say which of the readable methods is meant
+        method = next(
+            (one for one in ("tree", "rules", "linear") if settings.keys() <= learner_of(one).settings), method
+        )
+    if "textbook" not in (taken := learner_of(method).settings):  # it then only turns the screening off
         settings.pop("textbook", None)
     if strangers := [name for name in settings if name not in taken]:
         flags = listing(parameters(learn)[name].flag for name in _SETTINGS if name in taken) or "no settings"
