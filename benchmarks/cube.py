@@ -45,6 +45,10 @@ def ours(frame, statistics, marks=0):
     return assay.cube(frame, by=by, measure=[f"x:{name}" for name in statistics], marks=marks).rows
 
 
+def connected():
+    return duckdb.connect().execute("SET enable_progress_bar = false")
+
+
 def theirs(connection, frame, statistics):
     """Unsorted, which spares DuckDB a step that Assay takes."""
     keys = {name: dtype == pl.Date for name, dtype in frame.drop("x").schema.items()}
@@ -58,14 +62,14 @@ def theirs(connection, frame, statistics):
 
 def memory(peer, rows, sizes, statistics):
     frame = made(rows, sizes)
-    run = partial(theirs, duckdb.connect()) if peer else ours
+    run = partial(theirs, connected()) if peer else ours
     run(frame.head(100), statistics)
     return peak_megabytes(partial(run, frame, statistics))
 
 
 def shape_row(rows, sizes, statistics):
     frame = made(rows, sizes)
-    peer_seconds, expected = best_of(partial(theirs, duckdb.connect(), frame, statistics), 9, patience=2)
+    peer_seconds, expected = best_of(partial(theirs, connected(), frame, statistics), 9, patience=2)
     seconds, found = best_of(partial(ours, frame, statistics), 9, patience=2)
     marked_seconds, _ = best_of(partial(ours, frame, statistics, marks=10), 9, patience=1)
     found = found.drop("totalled")
