@@ -61,6 +61,16 @@ class Branching(Learner):
     def size(self) -> int:
         return sum(not children for children in self._children)
 
+    @property
+    def columns(self) -> list[str]:
+        used = {node.branch.feature for node in self.nodes if node.branch}
+        return [self.schema.features[place].column for place in sorted(used)]
+
+    @property
+    def columns(self) -> list[str]:
+        used = {node.branch.feature for node in self.nodes if node.branch}
+        return [self.schema.features[place].column for place in sorted(used)]
+
     def sql(self, dialect: Dialect, decisions: NDArray[np.float64] | None = None) -> str:
         """One flat CASE, as SQLite's parser gives up on deeply nested ones."""
         *cases, (_, last) = (

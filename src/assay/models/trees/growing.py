@@ -142,7 +142,7 @@ class _Grower:
 
     def _survey(self, bounds: Integers, features: Integers, sides: Sides) -> Floats:
         figures = np.empty((4, *features.shape))
-        rules = self.sizes, self.shapes, self.width, self.measure, self.min_leaf
+        rules = self.sizes, self.shapes, self.width, self.measure, float(self.min_leaf)
         survey(self.codes, self.rows, self.targets, bounds, np.ascontiguousarray(features), *rules, sides, figures)
         return figures
 

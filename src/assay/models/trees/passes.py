@@ -18,7 +18,7 @@ def survey(
     shapes: Integers,
     width: int,
     measure: int,
-    min_leaf: int,
+    min_leaf: float,
     sides: Sides,
     figures: Floats,
 ) -> None:

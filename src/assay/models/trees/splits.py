@@ -43,30 +43,22 @@ def count(histogram: Floats, column: Codes, rows: Rows, targets: Floats, measure
 
 @kernel
 def best_split(
-    histogram: Floats, missing: int, shape: int, measure: int, min_leaf: int, sides: Sides, work: Floats, room: Integers
+    histogram: Floats,
+    missing: int,
+    shape: int,
+    measure: int,
+    min_leaf: float,
+    sides: Sides,
+    work: Floats,
+    room: Integers,
 ) -> tuple[float, float, int, int]:
     """Fills in `sides`, and gives the gain, the entropy of the branches' sizes, the codes seen and the gap at the cut.
 
     Gain and entropy are summed over rows, and the gain is negative if no split is allowed. The histogram is left
     empty. `work` has the shape (CODES + 2, totals) and `room` (3, CODES).
     """
-    width = histogram.shape[1]
     codes, order, chosen, total, left = room[0], room[1], room[2], work[CODES], work[CODES + 1]
-    for slot in range(width):
-        total[slot] = 0
-    seen = 0
-    for code in range(missing + 1):
-        sides[code] = UNSEEN
-        rows = 0.0
-        for slot in range(1 if measure == VARIANCE else width):
-            rows += histogram[code, slot]
-        if rows:
-            for slot in range(width):
-                work[seen, slot] = histogram[code, slot]
-                total[slot] += histogram[code, slot]
-                histogram[code, slot] = 0
-            codes[seen] = code
-            seen += 1
+    seen = _pack(histogram, missing, measure, sides, work, codes)
     if seen < 2:
         return -1.0, 0.0, seen, 0
     if shape == EACH:
@@ -92,16 +84,37 @@ def best_split(
     if shape != EACH:
         balance -= _x_log_x(first) + _x_log_x(rows - first)
     _clear(left)
-    return max(best - _purity(left, total, measure, 0), 0.0), balance, seen, gap
+    return max(best - _purity(left, total, measure, 0.0), 0.0), balance, seen, gap
 
 
 @kernel
-def _part_each(work: Floats, seen: int, measure: int, min_leaf: int, chosen: Integers) -> float:
+def _pack(histogram: Floats, missing: int, measure: int, sides: Sides, work: Floats, codes: Integers) -> int:
+    """Moves the codes that have rows to the front of `work`, sums them up, and gives their number."""
+    width, total = histogram.shape[1], work[CODES]
+    _clear(total)
+    seen = 0
+    for code in range(missing + 1):
+        sides[code] = UNSEEN
+        rows = 0.0
+        for slot in range(1 if measure == VARIANCE else width):
+            rows += histogram[code, slot]
+        if rows:
+            for slot in range(width):
+                work[seen, slot] = histogram[code, slot]
+                total[slot] += histogram[code, slot]
+                histogram[code, slot] = 0
+            codes[seen] = code
+            seen += 1
+    return seen
+
+
+@kernel
+def _part_each(work: Floats, seen: int, measure: int, min_leaf: float, chosen: Integers) -> float:
     """As in C4.5, two of the branches must have `min_leaf` rows."""
     purity, large, nothing = 0.0, 0, work[CODES + 1]
     _clear(nothing)
     for place in range(seen):
-        purity += _purity(nothing, work[place], measure, 0)
+        purity += _purity(nothing, work[place], measure, 0.0)
         large += rows_in(work[place], measure) >= min_leaf
         chosen[place] = place
     return purity if large >= 2 else -np.inf
@@ -109,7 +122,7 @@ def _part_each(work: Floats, seen: int, measure: int, min_leaf: int, chosen: Int
 
 @kernel
 def _part_ordered(
-    work: Floats, seen: int, has_missing: bool, measure: int, min_leaf: int, order: Integers, chosen: Integers
+    work: Floats, seen: int, has_missing: bool, measure: int, min_leaf: float, order: Integers, chosen: Integers
 ) -> float:
     """Missing values are tried on the high side, alone, and on the low side."""
     for place in range(seen):
@@ -123,7 +136,7 @@ def _part_ordered(
 
 
 @kernel
-def _part_sets(work: Floats, seen: int, measure: int, min_leaf: int, order: Integers, chosen: Integers) -> float:
+def _part_sets(work: Floats, seen: int, measure: int, min_leaf: float, order: Integers, chosen: Integers) -> float:
     """For a number or two classes, the best sets are found in the order of the mean. More classes need a search."""
     total, left = work[CODES], work[CODES + 1]
     classes = 0
@@ -153,29 +166,29 @@ def _part_sets(work: Floats, seen: int, measure: int, min_leaf: int, order: Inte
             best = _scan(work, order, seen, measure, min_leaf, best, chosen)
             if classes <= 2:
                 return best
-    _project(work, keys)
+    _project(work, measure, keys)
     _sort(keys, order)
     best = _scan(work, order, seen, measure, min_leaf, best, chosen)
     return _climb(work, seen, measure, min_leaf, best, chosen) if best > -np.inf else best
 
 
 @kernel
-def _project(work: Floats, keys: Floats) -> None:
+def _project(work: Floats, measure: int, keys: Floats) -> None:
     """Places categories along the main axis of their class shares, on which whole groups of classes come apart."""
     total, axis = work[CODES], work[CODES + 1]
-    rows = rows_in(total, ENTROPY)
+    rows = rows_in(total, measure)
     for place in range(len(keys)):
         keys[place] = math.sin(place)  # a start that is at right angles to nothing
     for _ in range(_POWER_STEPS):
         _clear(axis)
         for place in range(len(keys)):
             _add(axis, work[place], keys[place])
-        _add(axis, total, -rows_in(axis, ENTROPY) / rows)
+        _add(axis, total, -rows_in(axis, measure) / rows)
         for place in range(len(keys)):
             keys[place] = 0
             for slot in range(len(axis)):
                 keys[place] += work[place, slot] * axis[slot]
-            keys[place] /= rows * rows_in(work[place], ENTROPY)
+            keys[place] /= rows * rows_in(work[place], measure)
 
 
 @kernel
@@ -190,7 +203,7 @@ def _sort(keys: Floats, order: Integers) -> None:
 
 
 @kernel
-def _climb(work: Floats, seen: int, measure: int, min_leaf: int, best: float, chosen: Integers) -> float:
+def _climb(work: Floats, seen: int, measure: int, min_leaf: float, best: float, chosen: Integers) -> float:
     """Moves one category at a time to the other side, while that helps."""
     total, left = work[CODES], work[CODES + 1]
     _clear(left)
@@ -212,7 +225,7 @@ def _climb(work: Floats, seen: int, measure: int, min_leaf: int, best: float, ch
 
 @kernel
 def _scan(
-    work: Floats, order: Integers, seen: int, measure: int, min_leaf: int, best: float, chosen: Integers
+    work: Floats, order: Integers, seen: int, measure: int, min_leaf: float, best: float, chosen: Integers
 ) -> float:
     """Tries each cut of the order, and writes down the sides of one that beats `best`."""
     total, left = work[CODES], work[CODES + 1]
@@ -230,7 +243,7 @@ def _scan(
 
 
 @kernel
-def _purity(left: Floats, total: Floats, measure: int, min_leaf: int) -> float:
+def _purity(left: Floats, total: Floats, measure: int, min_leaf: float) -> float:
     """Minus the impurity of `left` and the rest of `total`, up to a constant. Minus infinity if one is too small."""
     first = second = first_rows = second_rows = 0.0
     if measure == VARIANCE:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from assay.models.trees.pruning import Pruning
 
 Criterion = Literal["gini", "gain", "gain-ratio"]
-_DEEPEST = 40
+_DEEPEST, _DEEPEST_UNPRUNED = 24, 100
 
 
 class Tree(Branching):
@@ -47,7 +47,7 @@ def grow_tree(
     if min_leaf is None:  # smaller leaves would be grown only to be pruned
         root = math.isqrt(len(examples))
         min_leaf = 1 if not strength else max(1, root // 40) if examples.schema.classes else max(2, root // 20)
-    depth = _DEEPEST if max_depth is None else max_depth
+    depth = (_DEEPEST if strength else _DEEPEST_UNPRUNED) if max_depth is None else max_depth
     grown = grow(examples, criterion, depth, math.ceil(min(min_leaf, len(examples) + 1)), bool(textbook))
     return Tree(examples.schema, _nodes_of(Pruning(grown, strength, len(examples.schema.features) + rivals)))
 
