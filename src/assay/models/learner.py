@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from assay.core.condition import Dialect
 from assay.core.errors import unknown
-from assay.core.table import quoted_name
 from assay.models.examples import Examples, Matrix, Schema
 
 # Each is imported when it is asked for, so that a tree never waits for scikit-learn.
@@ -64,9 +63,8 @@ class Learner(ABC):
 
     @property
     def columns(self) -> list[str]:
-        """The features that its scores may depend on: all, or those that its SQL names. New rows need no others."""
-        names, sql = [feature.column for feature in self.schema.features], self.sql("sqlite")
-        return names if sql is None else [name for name in names if quoted_name(name) in sql]
+        """The features that its scores may depend on. New rows need no others."""
+        return [feature.column for feature in self.schema.features]
 
     def sql(self, dialect: Dialect, decisions: NDArray[np.float64] | None = None) -> str | None:
         """An expression that gives the same predictions, if the method has one.

@@ -66,11 +66,6 @@ class Branching(Learner):
         used = {node.branch.feature for node in self.nodes if node.branch}
         return [self.schema.features[place].column for place in sorted(used)]
 
-    @property
-    def columns(self) -> list[str]:
-        used = {node.branch.feature for node in self.nodes if node.branch}
-        return [self.schema.features[place].column for place in sorted(used)]
-
     def sql(self, dialect: Dialect, decisions: NDArray[np.float64] | None = None) -> str:
         """One flat CASE, as SQLite's parser gives up on deeply nested ones."""
         *cases, (_, last) = (

@@ -1,0 +1,105 @@
+"""Features as the plain numbers that most methods need: scaled amounts, and a flag for each category and blank."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from assay.core.condition import Condition, Dialect, Missing, Test
+from assay.core.table import quoted_name
+from assay.models.examples import Examples, Matrix, Schema
+
+AMOUNT, BLANK = -1, -2
+_MOST_FLAGS = 64  # for one feature; rarer categories get none
+_DAYS = {
+    "sqlite": "(julianday(date({})) - 2440587.5)",
+    "polars": "CAST(CAST({} AS DATE) AS INTEGER)",
+}
+
+
+class Term(NamedTuple):
+    feature: int
+    code: int  # of a category, or AMOUNT or BLANK
+    centre: float = 0.0  # of an amount, which also stands in for a missing one
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class Design:
+    schema: Schema
+    terms: tuple[Term, ...]
+
+    @classmethod
+    def of(cls, examples: Examples, scaled: bool = True) -> Self:
+        terms = []
+        for place, (feature, values) in enumerate(zip(examples.schema.features, examples.x.T, strict=True)):
+            known = values[np.isfinite(values)]
+            if feature.kind == "category":
+                codes = np.flatnonzero(np.bincount(known.astype(np.intp))[: min(len(feature.values), _MOST_FLAGS)])
+                # The second of two values says all, unless there are blanks too.
+                kept = codes[1:] if len(codes) <= 2 and len(known) == len(values) else codes
+                terms += [Term(place, code) for code in kept.tolist()]
+            elif len(known) and known.min() < known.max():
+                reach = float(np.abs(known).max())  # so that huge numbers can be summed
+                centre, scale = float((known / reach).mean()) * reach, float((known / reach).std()) * reach
+                terms.append(Term(place, AMOUNT, centre, scale if scaled else 1.0))
+            terms += [Term(place, BLANK)] if 0 < np.isnan(values).sum() < len(values) else []
+        return cls(examples.schema, tuple(terms))
+
+    def matrix(self, x: Matrix) -> Matrix:
+        z = np.empty((len(x), len(self.terms)), order="F")
+        for place, (feature, code, centre, scale) in enumerate(self.terms):
+            values = x[:, feature]
+            if code == AMOUNT:
+                z[:, place] = np.where(np.isfinite(values), values / scale - centre / scale, 0)
+            else:
+                z[:, place] = np.isnan(values) if code == BLANK else values == code
+        return z
+
+    @property
+    def amounts(self) -> NDArray[np.bool_]:
+        return np.array([term.code == AMOUNT for term in self.terms], np.bool_)
+
+    def taking(self, places: Sequence[int]) -> "Design":
+        return Design(self.schema, tuple(self.terms[place] for place in places))
+
+    def words(self, place: int) -> str:
+        term = self.terms[place]
+        feature = self.schema.features[term.feature]
+        if term.code != AMOUNT:
+            return f"[{Condition((self._test(term),))}]"
+        return f"(days from 1970 to {feature.column})" if feature.kind == "date" else feature.column
+
+    def sql(self, place: int, dialect: Dialect) -> str:
+        """The term's column of the matrix."""
+        term = self.terms[place]
+        feature = self.schema.features[term.feature]
+        if term.code != AMOUNT:
+            return f"(CASE WHEN {self._test(term).sql(dialect)} THEN 1 ELSE 0 END)"
+        value = quoted_name(feature.column)
+        if feature.kind == "date":
+            value = _DAYS.get(dialect, "(CAST({} AS DATE) - DATE '1970-01-01')").format(value)
+        return f"COALESCE(({value} - ({term.centre!r})) / {term.scale!r}, 0)"
+
+    def _test(self, term: Term) -> Test:
+        feature = self.schema.features[term.feature]
+        return Missing(feature.column) if term.code == BLANK else feature.among([term.code])
+
+    def to_data(self) -> list[list[float]]:
+        return [list(term) for term in self.terms]
+
+    @classmethod
+    def from_data(cls, schema: Schema, data: Mapping[str, Any]) -> Self:
+        terms = []
+        for feature, code, centre, scale in data["terms"]:
+            place = range(len(schema.features)).index(feature)
+            if (
+                code not in range(BLANK, len(schema.features[place].values))
+                or not np.isfinite([centre, scale]).all()
+                or scale <= 0
+            ):
+                raise ValueError("a term is impossible")
+            terms.append(Term(place, int(code), float(centre), float(scale)))
+        return cls(schema, tuple(terms))
