@@ -102,7 +102,7 @@ def learn(
     task = Task.of(table, Asked(target, group, time, keep, plan, textbook))
     settings = {name: arguments[name] for name in _SETTINGS if arguments[name] is not None}
     recipe = _recipe(method, settings, table, seed).suiting(task)
-    save = None if save_sql is None else _sql_saver(Path(save_sql).expanduser(), recipe, plan, [source, test])
+    save = None if save_sql is None else _sql_saver(Path(save_sql).expanduser(), recipe, plan)
     wishes = Wishes(10 if folds is None else folds, split, test, curves, boundary, options)
     result = learned(task, recipe, cost_matrix(task.outcomes, costs or {}, balance), wishes)
     return result if save is None else save(result, dialect)
@@ -264,7 +264,7 @@ def _typed(parameter: Parameter, texts: Sequence[str]) -> Any:
         return texts[-1]  # for `checked` to refuse
 
 
-def _sql_saver(path: Path, recipe: "Recipe", plan: "Plan | None", inputs: list[Any]) -> Callable[..., "Result"]:
+def _sql_saver(path: Path, recipe: "Recipe", plan: "Plan | None") -> Callable[..., "Result"]:
     """Refuses what it can before the work, and gives what saves the SQL after it."""
     from dataclasses import replace
 
@@ -274,8 +274,6 @@ def _sql_saver(path: Path, recipe: "Recipe", plan: "Plan | None", inputs: list[A
 
     if path.suffix.lower() != ".sql" or not path.parent.is_dir():
         raise AssayError(f"--save-sql needs a name that ends in .sql, in a folder that exists, and not {path}.")
-    if any(isinstance(one, str | PathLike) and Path(one).expanduser().resolve() == path.resolve() for one in inputs):
-        raise AssayError(f"--save-sql {path} would overwrite the input; choose another name.")
     if plan is not None or recipe.learner.sql is Learner.sql:
         raise AssayError(NO_SQL_FOR_STEPS if plan else f"{NO_SQL}, and {recipe.method} makes none of them.")
 

@@ -91,7 +91,8 @@ def drawing(rows: pl.DataFrame) -> dict[str, Any]:
 
 def nested(rows: pl.DataFrame, most: int) -> dict[str, Any]:
     """The root, with each node's `children`."""
-    nodes: dict[int, Any] = {node["node"]: node | {"children": []} for node in top_nodes(rows, most)}
+    nodes: dict[int, dict[str, Any]]
+    nodes = {node["node"]: node | {"children": []} for node in top_nodes(rows, most)}
     root, *rest = nodes.values()
     for node in rest:
         nodes[node["parent"]]["children"].append(node)
