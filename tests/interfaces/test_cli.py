@@ -68,6 +68,10 @@ def test_the_command_gives_what_the_function_gives(tmp_path, capsys):
         ("discover sample:weather --roles windy", "NAME=VALUE"),
         ("discover sample:weather --target play time", "quotes"),
         ("discover empty.csv --out empty.csv", "overwrite the input"),
+        ("discover . --out empty.csv", "overwrite the input"),
+        ("discover e*.csv --out empty.csv", "overwrite the input"),
+        ("cube sample:weather --hierarchy outlook=empty.csv --out empty.csv", "overwrite the input"),
+        ("prepare sample:weather --split 0.3 --save-test a.csv --out a.csv", "same name"),
         ("discover", "SOURCE"),
     ],
 )

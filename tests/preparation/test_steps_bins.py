@@ -1,6 +1,7 @@
 """Discretising, against scikit-learn, WEKA and a slow twin."""
 
 import math
+import os
 import re
 import shutil
 import subprocess
@@ -98,7 +99,9 @@ def test_mdl_cuts_are_those_of_the_slow_twin(seed):
         assert cuts == pytest.approx(slow_mdl(sorted(data.select(name, "y").drop_nulls().rows())))
 
 
-@pytest.mark.skipif(not (WEKA.exists() and shutil.which("java")), reason="needs Debian's weka")
+@pytest.mark.skipif(
+    not (os.environ.get("CI") or (WEKA.exists() and shutil.which("java"))), reason="needs Debian's weka"
+)
 @pytest.mark.parametrize("seed", [0, 3])
 def test_mdl_cuts_are_those_of_weka(seed, tmp_path):
     data = classed(seed, 3000, 12)

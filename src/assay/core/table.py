@@ -40,13 +40,6 @@ class Table:
         return "\n".join([size, str(self.frame), *self.notes])
 
 
-def col(name: str) -> pl.Expr:
-    """`pl.col` for a user's column, whose name may look like a wildcard or a regular expression."""
-    if name == "*" or (name.startswith("^") and name.endswith("$")):
-        return pl.sql_expr(quoted_name(name))
-    return pl.col(name)
-
-
 def quoted_name(name: str) -> str:
     """A column's name as an SQL identifier."""
     return '"' + name.replace('"', '""') + '"'

@@ -16,6 +16,7 @@ from assay.core.errors import AssayError, unknown
 from assay.core.options import Marker
 from assay.core.secrets import guarded
 from assay.verbs import VERBS
+from assay.verbs.paths import check_outputs
 from assay.verbs.signature import REQUIRED, Parameter, parameters
 
 if TYPE_CHECKING:
@@ -126,7 +127,9 @@ def _run(arguments: Sequence[str]) -> int:
         flags = [parameter.flag for parameter in known.values() if parameter.default is not REQUIRED]
         raise unknown("option", extra[0].partition("=")[0], [*flags, "--out", "--json"])
     if extra:
-        raise AssayError(f"{extra[0]!r} is one argument too many; put quotes around a name that has spaces.")
+        raise AssayError(
+            f"{extra[0]!r} is one argument too many; put quotes around patterns and names with spaces."
+        )
     out, as_json = given.pop("out"), given.pop("json")
     given = {key: dict(value) if value and known[key].kind is dict else value for key, value in given.items()}
 
@@ -134,9 +137,7 @@ def _run(arguments: Sequence[str]) -> int:
 
     if out is not None:
         files.check_destination(out)
-        inputs = [value for key, value in given.items() if value and Marker.SOURCE in known[key].markers]
-        if out.exists() and any(Path(source).exists() and out.samefile(source) for source in inputs):
-            raise AssayError(f"--out {out} would overwrite the input; choose another name.")
+        check_outputs(VERBS[name], given, out)
     result = _in_background(lambda: VERBS[name](**given))
     if out is not None:
         result.save(out)

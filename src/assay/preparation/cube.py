@@ -8,7 +8,7 @@ import polars as pl
 from assay.core.condition import spelled
 from assay.core.errors import AssayError
 from assay.core.result import Result
-from assay.core.table import Table, col
+from assay.core.table import Table
 from assay.core.words import amount, counted, listing, percent
 from assay.preparation.cube_bunches import bunchings
 from assay.preparation.cube_cells import MOST_CELLS, MOST_DIMENSIONS, Axis, Kept, cells_of, gathered, grouping_sets
@@ -168,7 +168,7 @@ def _pivoted(
         limits = f"{MOST_PIVOT_COLUMNS:,} columns and {MOST_CELLS:,} cells"
         raise AssayError(f"--pivot {name} makes {size}, and the limits are {limits}.")
     others = pl.col("totalled").list.filter(pl.element() != name)
-    columns = rows[firsts].select(*(col(other) for other in names if other != name), others).get_columns()
+    columns = rows[firsts].select(*(pl.col(other) for other in names if other != name), others).get_columns()
     heads = [f"{name} missing" if label is None else f"{name}={spelled(label)}" for label in axis.labels]
     heads.append(f"all {name}")
     places = pl.DataFrame({"line": lines, "code": cells[axis.key]}).with_row_index().sort("code")

@@ -1,9 +1,7 @@
 """The further files of `prepare`: saved steps, and the test side of a split."""
 
-import glob
-import os
-from collections.abc import Iterable, Mapping
-from os import PathLike, fsdecode
+from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -27,20 +25,12 @@ def model_in(saved: Any) -> Model:
     return model
 
 
-def check_outputs(outputs: Mapping[str, Path], inputs: Iterable[Any]) -> None:
-    """Refuses, before any work, a file that cannot be written or that would replace another of this run."""
-    sources = [Path(fsdecode(one)).expanduser() for one in inputs if isinstance(one, str | PathLike)]
-    if outputs:
-        sources += [Path(match) for source in sources for match in glob.glob(str(source), recursive=True)]  # noqa: PTH207
+def check_forms(outputs: Mapping[str, Path]) -> None:
+    """Refuses, before any work, a file that cannot be written."""
     for flag, path in outputs.items():
         files.check_destination(path)
         if flag == "--save-steps" and path.suffix.lower() != ".json":
             raise AssayError(f"--save-steps writes JSON, so {path} must end in .json.")
-        existing = [source for source in sources if os.path.exists(source)] if path.exists() else []  # noqa: PTH110
-        if any(path.samefile(source) or source.resolve() in path.resolve().parents for source in existing):
-            raise AssayError(f"{flag} {path} would overwrite the input; choose another name.")
-    if len({path.resolve() for path in outputs.values()}) < len(outputs):
-        raise AssayError("Two of the files to save have the same name; give each its own.")
 
 
 def save_steps(result: Result, path: Path) -> str:

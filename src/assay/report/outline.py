@@ -12,6 +12,17 @@ from assay.report.cells import Excerpt, excerpt, plain
 from assay.report.views import part_of_view
 
 INCOMPLETE = "A limit cut the search short, so there may be more than is shown here."
+_TITLES = {
+    "discover": ("Findings", "in"),
+    "profile": ("Profile", "of"),
+    "cube": ("Cube", "of"),
+    "describe": ("Classes", "in"),
+    "prepare": ("Prepared rows", "of"),
+    "recheck": ("Findings rechecked", "on"),
+    "explain": ("Findings applied", "to"),
+    "learn": ("Model", "from"),
+    "predict": ("Predictions", "for"),
+}
 _FINDING_COLUMNS = frozenset(frame_of([]).columns)
 
 
@@ -78,14 +89,12 @@ def significance(finding: Finding) -> str:
 def title(result: Result) -> str:
     """`Findings on Churn in customers.csv`."""
     verb, source = result.provenance.get("verb") or "result", str(result.provenance.get("source") or "")
-    words = ["Findings" if verb == "discover" or result.findings else verb.capitalize()]
+    noun, link = _TITLES.get(verb, ("Findings" if result.findings else verb.capitalize(), "in"))
+    words = [noun]
     if target := result.provenance.get("settings", {}).get("target"):
-        words += ["on", target]
+        words += ["of" if verb == "learn" else "on", target]
     if source and not source.startswith("<"):  # data in memory has only the name of its type
-        words += [
-            "of" if verb in ("profile", "cube") else "in",
-            source.replace("\\", "/").rstrip("/").rpartition("/")[2],
-        ]
+        words += [link, source.replace("\\", "/").rstrip("/").rpartition("/")[2]]
     return " ".join(words)
 
 

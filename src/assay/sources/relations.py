@@ -10,7 +10,7 @@ from functools import cache
 
 import polars as pl
 
-from assay.core.table import Role, col
+from assay.core.table import Role
 from assay.core.words import counted, listing
 from assay.sources import limits
 from assay.sources.databases_base import Database, ForeignKey, Name, Refused
@@ -210,7 +210,7 @@ def _in_key_order(rows: pl.DataFrame, primary: Sequence[str]) -> pl.DataFrame:
     keys = _columns(rows, primary)
     if not keys or (len(keys) == 1 and keys[0].is_sorted()):
         return rows
-    return rows.sort([col(key.name) for key in keys], maintain_order=True)
+    return rows.sort([pl.col(key.name) for key in keys], maintain_order=True)
 
 
 def _places(ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.Series:

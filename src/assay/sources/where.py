@@ -12,6 +12,7 @@ from assay.core.table import Table
 _BEYOND_AN_EXPRESSION = re.compile(
     r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`)|(\bselect\b|\(\s*(?:with|from|table|values)\s|--|/\*|[;$'"`])""", re.I
 )
+_DECIMAL = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|(?<![\w.])(\d+\.\d*|\.\d+)(?![\w.])""")
 _DAY, _CLOCK = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d(?::\d\d)?"
 
 
@@ -44,17 +45,27 @@ def check_dates(table: Table, where: str) -> None:
             raise AssayError(f"--where needs the dates in {name}, which could not be read; {fix}.")
 
 
+def values_of(frame: pl.DataFrame, sql: str) -> pl.Series:
+    """An expression's value in each row. Raises ArithmeticError, with the reason, if it does not fit the columns."""
+    used = parsed(sql, frame.columns).meta.root_names()
+    small = (pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32)
+    wide = frame.cast({name: pl.Int64 for name in used if frame.schema[name] in small})  # or 200 + 200 would wrap
+    # Polars takes 3.0 as a decimal, and would cut x / 3.0 to six places.
+    text = _DECIMAL.sub(lambda match: f"{float(match[1]):.17e}" if match[1] else match[0], sql)
+    for attempt in (text, _with_dates(text)):
+        try:
+            return wide.with_columns(parsed(attempt, frame.columns).alias(frame.columns[0])).to_series()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            reason = re.split(r"\n| \(create", str(error))[0].rstrip(".")
+    raise ArithmeticError(reason)
+
+
 def rows_where(frame: pl.DataFrame, where: str) -> pl.Series:
     """Whether each row meets the condition. At least one does."""
-    reasons = []
-    for text in (where, _with_dates(where)):
-        try:
-            met = frame.with_columns(parsed(text, frame.columns).alias(frame.columns[0])).to_series()
-            break
-        except pl.exceptions.PolarsError as error:
-            reasons.append(re.split(r"\n| \(create", str(error))[0].rstrip("."))
-    else:
-        raise AssayError(f"--where {where!r} does not fit these columns: {reasons[-1]}.")
+    try:
+        met = values_of(frame, where)
+    except ArithmeticError as error:
+        raise AssayError(f"--where {where!r} does not fit these columns: {error}.") from None
     if met.dtype != pl.Boolean:
         raise AssayError(f'--where {where!r} must be true or false for each row, as "age > 30" is.')
     if not met.any():

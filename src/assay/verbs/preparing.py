@@ -113,7 +113,7 @@ def prepare(
     given |= {"pca_scale": pca_scale, "derive": _formulas(derive or {})}
     _check_combination(given, [one.name for one in fields(Plan) if one.name != "keep"])
     outputs = {_flag(name): Path(given[name]).expanduser() for name in ("save_steps", "save_test") if name in given}
-    files.check_outputs(outputs, [source, replay, *(hierarchy or {}).values()])
+    files.check_forms(outputs)
     model = None if replay is None else files.model_in(replay)
 
     def part(kind: type) -> dict[str, Any]:

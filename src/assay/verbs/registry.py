@@ -11,6 +11,7 @@ from assay.core import __version__
 from assay.core.options import Marker
 from assay.core.secrets import guarded, masked
 from assay.core.threads import using_threads
+from assay.verbs.paths import check_outputs
 from assay.verbs.signature import checked_arguments, parameters
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def verb(function: Callable[Arguments, "Result"]) -> Callable[Arguments, "Result
 
     def checked_call(args: Sequence[Any], kwargs: Mapping[str, Any]) -> "Result":
         given = checked_arguments(function, args, kwargs)
+        check_outputs(function, given)
         with using_threads(given.pop("threads", None)):
             result = run(**given)
         recorded = {name: _recorded(value, Marker.SOURCE in known[name].markers) for name, value in given.items()}
@@ -53,8 +55,10 @@ def _recorded(value: Any, is_source: bool) -> Any:
     """An argument as a plain value. Data in memory is named, never copied, and a URL loses its password."""
     if isinstance(value, str | PathLike):
         return masked(fspath(value))
-    if is_source:
-        return f"<{type(value).__name__}>"
-    if isinstance(value, Mapping):
-        return {key: masked(member) if isinstance(member, str) else member for key, member in value.items()}
-    return list(value) if isinstance(value, tuple) else value
+    if value is None or isinstance(value, bool | int | float):
+        return value
+    if isinstance(value, Mapping) and not is_source:
+        return {str(key): _recorded(member, is_source) for key, member in value.items()}
+    if isinstance(value, tuple | list) and not is_source:
+        return [_recorded(member, is_source) for member in value]
+    return f"<{type(value).__name__}>"

@@ -8,7 +8,7 @@ import polars as pl
 
 from assay.core.condition import Between, Missing, OneOf, Test
 from assay.core.finding import Finding, Outcome, Steps
-from assay.core.table import Table, col
+from assay.core.table import Table
 
 _NUMBERS, _TEXT, _FLAGS = "numbers", "text", "true or false"
 
@@ -82,4 +82,4 @@ def steps_misfit(steps: Steps, table: Table) -> str | None:
 def with_untyped_blanks(table: Table) -> Table:
     """A column with no values has whatever type reading fell back on; without one it can be compared with anything."""
     empty = [column.name for column in table.frame if not column.count()]
-    return replace(table, frame=table.frame.with_columns(col(name).cast(pl.Null) for name in empty))
+    return replace(table, frame=table.frame.with_columns(pl.col(name).cast(pl.Null) for name in empty))

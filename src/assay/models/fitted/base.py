@@ -59,6 +59,7 @@ class Fitted(Learner):
     @classmethod
     def fit(cls, examples: Examples, seed: int, **settings: Any) -> Self:
         design = Design.of(examples, scaled=not (settings.get("textbook") and cls.scales))
+        y: NDArray[Any]
         if examples.schema.classes:
             present, y, counts = np.unique(examples.labels, return_inverse=True, return_counts=True)
             arrays: Arrays = {"classes": present, "base": counts / len(y)}

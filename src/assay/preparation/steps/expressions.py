@@ -12,7 +12,7 @@ from assay.preparation.steps.step import Change, Columns, ColumnStep, check_date
 from assay.sources.frames import sheet_of
 from assay.sources.roles import role_of
 from assay.sources.sheet import distinct_names
-from assay.sources.where import _with_dates, parsed
+from assay.sources.where import parsed, values_of
 
 _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`"""
 _ACROSS_ROWS = re.compile(
@@ -21,7 +21,6 @@ _ACROSS_ROWS = re.compile(
     r"|group_concat|\w+_agg)(?=\s*\())",
     re.I,
 )
-_DECIMAL = re.compile(rf"{_QUOTED}|(?<![\w.])(\d+\.\d*|\.\d+)(?![\w.])")
 
 
 @dataclass(frozen=True)
@@ -62,19 +61,11 @@ def inputs_of(sql: str, names: list[str], flag: str) -> list[str]:
 
 def evaluated(frame: pl.DataFrame, sql: str, name: str, flag: str) -> tuple[pl.Series, str]:
     """The expression's value in each row, in a type that a Table allows, and a remark if any value was lost."""
-    narrow = pl.selectors.by_dtype(pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32)
-    wide = frame.with_columns(narrow.cast(pl.Int64))  # or 200 + 200 would wrap around
-    # Polars takes 3.0 as a decimal, and would cut x / 3.0 to six places.
-    text = _DECIMAL.sub(lambda match: f"{float(match[1]):.17e}" if match[1] else match[0], sql)
     _expression(sql, frame.columns, flag)
-    for attempt in (text, _with_dates(text)):
-        try:
-            values = wide.with_columns(_expression(attempt, frame.columns, flag).alias(frame.columns[0])).to_series()
-            break
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            reason = re.split(r"\n| \(create", str(error))[0].rstrip(".")
-    else:
-        raise AssayError(f"{flag} {sql!r} does not fit these columns: {reason}.")
+    try:
+        values = values_of(frame, sql)
+    except ArithmeticError as error:
+        raise AssayError(f"{flag} {sql!r} does not fit these columns: {error}.") from None
     if values.dtype == pl.Duration:
         return (values.dt.total_microseconds() / 86_400e6).alias(name), f"{name} is in days."
     remark = ""

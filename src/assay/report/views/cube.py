@@ -11,7 +11,6 @@ from rich.cells import cell_len, set_cell_size
 
 from assay.core.condition import spelled
 from assay.core.result import Result
-from assay.core.table import col
 from assay.core.words import amount, counted, listing
 from assay.report.cells import printable
 from assay.report.terminal import Screen
@@ -68,7 +67,7 @@ def pivots(result: Result, most_lines: int, most_columns: int) -> list[Pivot]:
     down = [name for name in result.summary["dimensions"] if name != across]
     measures = result.summary["measures"] or [_ROWS]
     if across and "marks" in result.tables:  # a cell can be marked for having no rows
-        empty = result.tables["marks"].filter(rows=0).select(*map(col, [*down, across]), "totalled", "rows", "mark")
+        empty = result.tables["marks"].filter(rows=0).select(*map(pl.col, [*down, across]), "totalled", "rows", "mark")
         cells = pl.concat([cells, empty], how="diagonal")
     lines, more_lines = _keys(cells, down, most_lines)
     heads, more_columns = _keys(cells, [across] if across else [], most_columns)
@@ -94,7 +93,7 @@ def pivots(result: Result, most_lines: int, most_columns: int) -> list[Pivot]:
 
 
 def _key_columns(names: Sequence[str], prefix: str) -> list[pl.Expr]:
-    pairs = ((pl.col("totalled").list.contains(pl.lit(name)), col(name)) for name in names)
+    pairs = ((pl.col("totalled").list.contains(pl.lit(name)), pl.col(name)) for name in names)
     return [part.alias(f"{prefix}{at}") for at, part in enumerate(part for pair in pairs for part in pair)]
 
 
@@ -123,7 +122,7 @@ def _records(
     for names, keys in sides:
         for at, name in enumerate(names):
             values = pl.Series([key[at][1] for key in keys], dtype=cells.schema[name])
-            cells = cells.filter(col(name).is_in(values.implode(), nulls_equal=True))
+            cells = cells.filter(pl.col(name).is_in(values.implode(), nulls_equal=True))
     found = {}
     for record in cells.iter_rows(named=True):
         line, head = (tuple((name in record["totalled"], record[name]) for name in names) for names, _ in sides)

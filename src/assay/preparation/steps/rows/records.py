@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from assay.core.baskets import numbered, trimmed
 from assay.core.errors import AssayError
-from assay.core.table import Table, col
+from assay.core.table import Table
 from assay.core.words import counted, listing
 from assay.preparation.placeholders import placeholders
 from assay.preparation.steps.step import for_each
@@ -24,9 +24,9 @@ _NO_IDENTIFIER = (
 
 def without_duplicates(table: Table, key: Sequence[str]) -> Table:
     """The first of each set of equal rows or, with a key, of the rows that agree on it."""
-    first = pl.struct(map(col, key or table.roles)).is_first_distinct()
+    first = pl.struct(map(pl.col, key or table.roles)).is_first_distinct()
     if key:  # rows with no key are not known to be the same
-        first |= pl.any_horizontal(col(name).is_null() for name in key)
+        first |= pl.any_horizontal(pl.col(name).is_null() for name in key)
     frame = table.frame.filter(first)
     same = f"the {listing(key)} of an earlier row" if key else "an earlier row"
     dropped = len(table) - frame.height
