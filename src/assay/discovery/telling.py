@@ -40,6 +40,8 @@ def finding_of(study: Study, kind: str, verdict: Verdict) -> Finding:
     )
     if outcome.event is not None and excess >= 1:
         detail += f", about {wording.about_this_many(excess)} {'more' if own.value > base else 'fewer'} than expected"
+    if outcome.event is None and own.low < base < own.high and verdict.holds:
+        detail += f". The mean is uncertain, but the values are clearly {'higher' if own.value > base else 'lower'}"
     return Finding(
         kind,
         condition,

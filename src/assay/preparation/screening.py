@@ -21,6 +21,7 @@ _SAMPLE, _MOST_STEPS = 2000, 2e9  # rows that are enough to see a definition; ro
 # What a function may leave of a column's variation: a few typing errors, or rounding.
 _FIXED_CATEGORY, _FIXED_NUMBER = 0.01, 0.002
 _MOST_NOTES = 12
+_MOST_CATEGORIES = 1000  # so many, among the first few thousand rows, name things rather than kinds of thing
 
 
 @dataclass
@@ -93,6 +94,8 @@ def _unusable(table: Table, name: str, units: Units, keep: Collection[str]) -> s
         return _UNUSABLE[role]
     if name in units.columns and name not in keep:
         return "the clock" if name == units.clock else "an identifier"
+    if role == "category" and name not in keep and column.head(5 * _MOST_CATEGORIES).n_unique() > _MOST_CATEGORIES:
+        return "too varied"
     if column.null_count() == len(column):
         return "empty"
     if not column.has_nulls() and (column.head(100) == column[0]).all() and (column == column[0]).all():

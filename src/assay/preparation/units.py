@@ -90,6 +90,7 @@ def find_units(table: Table, target: str | None, group: Sequence[str] = ()) -> U
     if not group and target is not None and found:  # units matter only if the target runs in them
         outcome = ranked(table.column(target))
         found = {name: labels for name, labels in found.items() if likeness_within(labels, outcome)[1] < 0.2}
+    found = found if group else _distinct(found)
     used = sorted(found, key=lambda name: found[name].max())[: len(group) or _MOST_GROUPINGS]
     groupings = [found[name] for name in used]
     notes = [
@@ -102,6 +103,18 @@ def find_units(table: Table, target: str | None, group: Sequence[str] = ()) -> U
         repeats = counted(len(table) - int(copies.max()) - 1, "row repeats", "rows repeat")
         notes.append(f"{repeats} an earlier one exactly; copies are counted, but are no further evidence.")
     return Units(len(table), tuple(groupings), columns=tuple(names), notes=tuple(notes))
+
+
+def _distinct(groupings: dict[str, Labels]) -> dict[str, Labels]:
+    """Without those that nearly repeat an earlier one, as a customer's address does the customer's number."""
+    kept: dict[str, Labels] = {}
+    for name, labels in groupings.items():
+        sizes = (
+            (min(labels.max(), other.max()) + 1, pl.DataFrame([labels, other]).n_unique()) for other in kept.values()
+        )
+        if all(both > 1.1 * fewer for fewer, both in sizes):
+            kept[name] = labels
+    return kept
 
 
 def _repeating_identifiers(table: Table, target: str | None) -> list[str]:
