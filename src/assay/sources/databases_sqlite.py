@@ -171,7 +171,7 @@ class Sqlite(Database):
         return super().stacked(parts)
 
     def _in_bulk(self, name: Name, columns: Sequence[str], declared: dict[str, str]) -> pl.DataFrame | None:
-        """A large table, at twice the speed of a Python object for each cell; or None.
+        """A large table, read so that more than one core can work on it; or None.
 
         SQLite packs stretches of integers and text as JSON, on several threads. Its JSON would round floats.
         """
