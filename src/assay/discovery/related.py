@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from assay.core.condition import Between
 from assay.core.finding import Finding
 from assay.core.words import counted, listing
 from assay.discovery.background import contradictions
@@ -56,7 +57,7 @@ def relate_columns(subject: Subject, question: Question) -> Harvest:
     held = zip(links, study.jury.judge([link.candidate for link in links], _LINKS), strict=True)
     told = {link: finding_of(study, "dependence", verdict) for link, verdict in held if verdict.holds}
     for link, finding in list(told.items()):
-        if _is_always_so(study, finding):
+        if _is_always_so(finding):
             event = f"{finding.outcome.event}".replace(
                 " is ", f" is {'' if finding.rate == 1 else 'all but '}always ", 1
             )
@@ -76,11 +77,9 @@ def relate_columns(subject: Subject, question: Question) -> Harvest:
     return harvest
 
 
-def _is_always_so(study: Study, finding: Finding) -> bool:
+def _is_always_so(finding: Finding) -> bool:
     """Whether one category all but implies another, as a husband is male."""
-    of_categories = (
-        finding.outcome.event is not None and study.subject.table.roles[finding.condition.tests[0].column] != "number"
-    )
+    of_categories = finding.outcome.event is not None and not isinstance(finding.condition.tests[0], Between)
     return of_categories and finding.rate >= _ALWAYS and finding.base_rate < 0.9 and finding.count >= _ALWAYS_ROWS
 
 
@@ -115,7 +114,7 @@ def _further(study: Study, found: Dependences, trios: list[Trio], harvest: Harve
             findings.append(replace(reversal, score=strength * min(-tried[index], 1)))
         elif verdict.holds and verdict.news >= _DIRECT:
             finding = finding_of(study, "dependence", verdict)
-            if not _is_always_so(study, finding):
+            if not _is_always_so(finding):
                 findings.append(_about(study, finding, list(trio[:2]), strength * verdict.news))
         elif abs(verdict.news) < _DIRECT:
             adds = "nothing" if not verdict.holds and abs(verdict.news) < _SLIGHT else "little"

@@ -1,5 +1,6 @@
 """Rows that are not independent: those of one customer, copies of one row, and neighbours in time."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -106,13 +107,13 @@ def find_units(table: Table, target: str | None, group: Sequence[str] = ()) -> U
 
 
 def _distinct(groupings: dict[str, Labels]) -> dict[str, Labels]:
-    """Without those that nearly repeat an earlier one, as a customer's address does the customer's number."""
+    """Without those that lie within a coarser one, or nearly do, as a customer's phone does within the customer."""
     kept: dict[str, Labels] = {}
-    for name, labels in groupings.items():
+    for name, labels in sorted(groupings.items(), key=lambda named: round(math.log(named[1].max() + 1, 1.5))):
         sizes = (
-            (min(labels.max(), other.max()) + 1, pl.DataFrame([labels, other]).n_unique()) for other in kept.values()
+            (max(labels.max(), other.max()) + 1, pl.DataFrame([labels, other]).n_unique()) for other in kept.values()
         )
-        if all(both > 1.1 * fewer for fewer, both in sizes):
+        if all(both > 1.1 * finer for finer, both in sizes):
             kept[name] = labels
     return kept
 
