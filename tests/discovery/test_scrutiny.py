@@ -275,3 +275,12 @@ def test_worth_ranks_by_the_amount_at_stake():
     assert first.title == "size is L"
     stake = (first.rate - first.base_rate) * frame.filter(selected(frame, dear))["fee"].sum()
     assert f"worth about {float(f'{stake:.2g}'):,.0f} in fee" in first.detail
+
+
+def test_summaries_of_the_same_child_rows_do_not_explain_each_other():
+    rng = np.random.default_rng(0)
+    amounts = [rng.gamma(2, 5, count) for count in rng.integers(1, 12, 800)]
+    summaries = {"Line.count": list(map(len, amounts)), "Line.Price.sum": list(map(sum, amounts))}
+    frame = noise(rng, 800).with_columns(pl.Series(*pair) for pair in summaries.items())
+    assert assay.discover(frame).rows.is_empty()
+    assert assay.discover(frame.with_columns(total=c("Line.Price.sum")), target="total").rows.is_empty()

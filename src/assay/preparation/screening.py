@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -67,8 +68,20 @@ def screen(table: Table, target: str | None, units: Units, keep: Collection[str]
     doubts = sample.doubts(range(len(names)))
     numbers = [name for name, ordered in zip(names, sample.ordered, strict=True) if ordered]
     formulas = find_formulas(sample.frame.select(numbers).cast(pl.Float64).to_numpy(), numbers) if numbers else []
+    summaries = _summaries(names)
     if target is not None:
         leaks = find_leaks(table, target, sample, doubts, formulas)
+        # A target that is, or equals, one summary of some child rows is given away by the other summaries of them.
+        equal = [
+            name
+            for formula in formulas
+            if len(formula.parts) == 1
+            for name in (formula.derived, *formula.parts)
+            if target in (formula.derived, *formula.parts)
+        ]
+        for child, own in summaries.items():
+            if {target, *equal} & set(own):
+                leaks = {name: f"it sums up the same {child} rows." for name in own if name != target} | leaks
         found.leaks = {name: how for name, how in leaks.items() if name not in keep}
         if len(found.leaks) == len(found.columns):
             found.leaks = {}
@@ -85,7 +98,21 @@ def screen(table: Table, target: str | None, units: Units, keep: Collection[str]
             about = (cause.column, *(echo.column for echo in echoes))
             found.definitions.append((about, marker._replace(echoes=echoes).sentence))
     _add_functions(found, sample, doubts, keep)
+    for child, own in summaries.items():
+        equal = [name for one in formulas if len(one.parts) == 1 and one.derived in own for name in one.parts]
+        if len(left := [name for name in dict.fromkeys([*own, *equal]) if name in found.columns]) > 1:
+            found.bound += combinations(left, 2)
+            found.definitions.append((tuple(left), f"{listing(left, most=6)} sum up the same {child} rows."))
     return found
+
+
+def _summaries(names: list[str]) -> dict[str, list[str]]:
+    """For each child table that reading a database summed up, the count, sums and means that it gave."""
+    children = [name.removesuffix(".count") for name in names if name.endswith(".count")]
+    endings = (".count", ".sum", ".mean")
+    return {
+        child: [name for name in names if name.startswith(f"{child}.") and name.endswith(endings)] for child in children
+    }
 
 
 def _unusable(table: Table, name: str, units: Units, keep: Collection[str]) -> str | None:

@@ -94,7 +94,7 @@ def title(result: Result) -> str:
     if target := result.provenance.get("settings", {}).get("target"):
         words += ["of" if verb == "learn" else "on", target]
     if source and not source.startswith("<"):  # data in memory has only the name of its type
-        words += [link, source.replace("\\", "/").rstrip("/").rpartition("/")[2]]
+        words += [link, source.partition("?")[0].replace("\\", "/").rstrip("/").rpartition("/")[2]]
     return " ".join(words)
 
 
