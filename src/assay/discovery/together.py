@@ -49,7 +49,9 @@ def associate_items(baskets: Baskets, question: Question, beliefs: Any = None) -
     asked = [_varying(teller, known)[:considered], _by_score(list(map(teller.of_coincidence, rare)))[:considered]]
 
     harvest = _opened(search)
-    harvest.findings = _listed(top, against, asked, together, apart)
+    qualified = {frozenset(finding.about[:2]) for finding in asked[0]}  # the plain pair would only repeat these
+    plain = [finding for finding in together if frozenset(finding.about) not in qualified]
+    harvest.findings = _listed(top, against, asked, plain, apart)
     shown = set(map(id, harvest.findings))
     every = (*against, *asked[0], *asked[1], *_by_score(together), *apart)
     harvest.more = [finding for finding in every if id(finding) not in shown]

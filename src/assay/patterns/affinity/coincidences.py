@@ -87,7 +87,8 @@ def _shared(
         return []
     items, counts = items[wanted], counts[wanted]
     chances = 1 - (1 / (1 + np.outer(margins.weights[items], margins.ratios[census.sizes[baskets]]))).mean(1)
-    gains = -np.log(tail(counts, len(baskets), chances) * len(muted) + 1e-300)
+    expected = np.minimum(len(baskets) * chances, counts)
+    gains = deviance(counts, len(baskets), expected) - math.log(len(muted))
     order = np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]
     everywhere = items[order[counts[order] == len(baskets)]].tolist()[: LARGEST_SET - 2]
     found = [tuple(sorted([*pair, *everywhere], reverse=True))]

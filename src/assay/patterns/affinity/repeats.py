@@ -104,6 +104,7 @@ class Groups:
     labels: Numbers
     reason: str  # why a pair that rests on few groups is no finding
     column: str | None = None
+    identical: bool = False  # whether the baskets of a group hold the same items
     least: float = 1.0  # the discount for repeats that are known of, but cannot be told from chance
 
     def discount(self, trials: NDArray[np.int32], hits: NDArray[np.int32], chance: float) -> float:
@@ -143,7 +144,7 @@ class Habits:
         held = np.diff(holders.starts)
         share = np.minimum(held / max(self._sizes[self._sizes > 1].sum(), 1), 1 - 1e-9)
         mates, habit = own / baskets.counts, np.maximum((again / np.maximum(held, 1) - share) / (1 - share), 0)
-        one, other = pairs.rarer, pairs.commoner
+        one, other, habit = pairs.rarer, pairs.commoner, np.maximum(habit, self.groups.identical)
         discounts = 1 + np.maximum(mates[one] * habit[other], mates[other] * habit[one])
 
         high = pairs[pairs.together]
@@ -189,19 +190,21 @@ def find_copies(census: Cooccurrence) -> Copies | None:
     odd = (many > 3 * expected) & (special.pdtrc(many - 2, expected) < 0.01)
 
     # Bundles make small baskets alike, whereas a source that copies baskets does so whatever their size.
-    large = max(int(np.quantile(sizes, 0.8)), _TELLING_SIZE - 1)
-    copied = many[odd & (sizes[firsts] >= large)]
+    large = max(int(np.quantile(sizes, 0.8)), _TELLING_SIZE)
+    telling = odd & (sizes[firsts] >= _TELLING_SIZE)
+    telling[odd] &= ~_are_kin(baskets, firsts[odd], digests[odd], keys)
+    copied = many[telling & (sizes[firsts] >= large)]
     total = int((sizes >= large).sum())
     widespread = len(copied) >= max(_FEWEST_COPIED, _WIDESPREAD * (total - copied.sum() + len(copied)))
-    if not widespread:
-        odd[odd] = (sizes[firsts[odd]] >= _TELLING_SIZE) & ~_are_kin(baskets, firsts[odd], digests[odd], keys)
+    odd = odd if widespread else telling
     if not odd.any():
         return None
     labels = np.arange(len(baskets))
     labels[members] = np.where(odd[kinds], firsts[kinds], members)
     least = 1 + float(copied @ (copied - 1)) / total if widespread else 1.0
     return Copies(
-        Groups(labels, "It does not hold up once copies of one basket are discounted.", least=least), bool(widespread)
+        Groups(labels, "It does not hold up once copies of one basket are discounted.", identical=True, least=least),
+        bool(widespread),
     )
 
 
