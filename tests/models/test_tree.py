@@ -177,6 +177,13 @@ def test_finds_a_planted_pattern_among_noise_and_nothing_more():
     assert (tree.size, set(found.split(" and "))) == (3, {"x3 is over 5", "x7 is up to 2"})
 
 
+def test_one_real_column_does_not_let_a_hundred_useless_ones_in():
+    rng = np.random.default_rng(0)
+    columns = {f"x{i}": rng.random(1000) for i in range(100)}
+    tree = grow_tree(examples_of(rng.random(1000) < np.where(columns["x9"] > 0.5, 0.8, 0.2), **columns))
+    assert (tree.size, tree.columns) == (2, ["x9"])
+
+
 def test_a_rare_class_gets_probabilities_though_no_leaf_predicts_it():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 100, 20_000)

@@ -16,6 +16,7 @@ from assay.models.trees.splits import ENTROPY, VARIANCE, Floats
 
 # How far the surprise of a split must exceed the logarithm of the number of splits that it was chosen from.
 _TO_BE_REAL, _TO_STAY_ANYWAY = 3, 6  # a factor of 20, and of 400
+_TOO_FEW_TO_TEST = 8  # errors in a node
 _CONFIDENCE = 0.75  # of the upper bound on a leaf's error rate, as in C4.5
 # Charges grow with the square root of the data, as what a leaf can gain by chance does.
 _PER_ROOT_OF_ERRORS = 0.1
@@ -79,7 +80,9 @@ class Pruning:
         unseen = tree.counts * special.betaincinv(errors + 1, tree.counts - errors, _CONFIDENCE) - errors
         unavoidable = errors[0] - max(self._worth(saved - 1)[0], 0)
         charges = tree.summed(unseen) - unseen + _PER_ROOT_OF_ERRORS * np.sqrt(unavoidable)
-        return self._worth(saved - self.strength * charges) > 0
+        # Among many features some split always saves errors, so it must also beat the best that chance offers.
+        credible = self._significant(0, self.strength) | (errors <= _TOO_FEW_TO_TEST)
+        return credible & (self._worth(saved - self.strength * charges) > 0)
 
     @cached_property
     def _impurities(self) -> Floats:
