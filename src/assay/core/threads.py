@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from threading import Event
@@ -14,6 +14,7 @@ from assay.core.progress import progress
 Task = TypeVar("Task")
 Output = TypeVar("Output")
 _LIMIT: ContextVar[int | None] = ContextVar("threads", default=None)
+_INSIDE = ContextVar("inside a task", default=False)  # where the outer work already shows its progress
 
 
 def thread_count() -> int:
@@ -49,13 +50,14 @@ def in_parallel(
     ended = Event()
 
     def drain() -> None:
+        _INSIDE.set(True)
         with using_threads(1):
             while not ended.is_set() and (index := next(pending, None)) is not None:
                 outputs[index] = work(tasks[index])
 
     workers = [_pool(os.getpid()).submit(drain) for _ in range(min(thread_count(), len(tasks)))]
     try:
-        with progress(label) as advance:
+        with nullcontext(lambda _: None) if _INSIDE.get() else progress(label) as advance:
             while workers:
                 done, running = wait(workers, timeout=0.1, return_when="FIRST_EXCEPTION")
                 for worker in done:

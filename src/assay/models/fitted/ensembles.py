@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.core.threads import thread_count
+from assay.core.threads import in_parallel, thread_count
 from assay.models.examples import Matrix
 from assay.models.fitted.base import Arrays, Fitted, against_the_rest, softmax
 from assay.models.fitted.design import Design
@@ -67,28 +67,24 @@ class Forest(Fitted):
         min_leaf: int | None = None,
         extreme: bool = False,
     ) -> Arrays:
-        from sklearn import ensemble
+        from sklearn import tree
 
         classifies = bool(design.schema.classes)
         kind = getattr(
-            ensemble, ("ExtraTrees" if extreme else "RandomForest") + ("Classifier" if classifies else "Regressor")
+            tree, ("ExtraTree" if extreme else "DecisionTree") + ("Classifier" if classifies else "Regressor")
         )
         share = max(len(design.terms) ** -0.5, 0.25) if classifies else 1.0 if extreme else 0.5
-        forest = kind(
-            trees,
-            max_depth=max_depth,
-            min_samples_leaf=min_leaf or 1 + len(y) // 6000,
-            max_features=share,
-            random_state=seed,
-            n_jobs=thread_count() if x.size > _MANY_CELLS else 1,
-        ).fit(_single(design.matrix(x)), y)
-        grown = (member.tree_ for member in forest.estimators_)
-        return _joined(
-            [
-                (t.children_left < 0, t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0])
-                for t in grown
-            ]
-        )
+        options = {"max_depth": max_depth, "min_samples_leaf": min_leaf or 1 + len(y) // 6000, "max_features": share}
+        z = _single(design.matrix(x))
+
+        # scikit-learn's own forest resets the process's warning filters, which is not safe beside other threads.
+        def grown(own: int) -> tuple[NDArray[Any], ...]:
+            drawn = np.bincount(np.random.RandomState(own).randint(0, len(y), len(y)), minlength=len(y))
+            t = kind(random_state=own, **options).fit(z, y, None if extreme else drawn, check_input=False).tree_
+            return t.children_left < 0, t.children_left, t.children_right, t.feature, t.threshold, t.value[:, 0]
+
+        seeds = np.random.RandomState(seed).randint(2**31 - 1, size=trees).tolist()
+        return _joined(in_parallel(grown, seeds, "Growing trees"))
 
     def _scores(self, x: Matrix) -> NDArray[np.float64]:
         return np.asarray(_leaves(self.arrays, _single(self.design.matrix(x))).mean(1))
