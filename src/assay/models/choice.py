@@ -104,7 +104,8 @@ class Readable(Learner):
         def explain() -> tuple[str, ...]:
             figures = listing(f"{entry.method} {contest.told(entry.scores)}" for entry in entries)
             measure = "accuracy" if examples.schema.classes else "RMSE"
-            other = contest.entry("boosting" if len(examples) > _ENOUGH_ROWS else "forest")
+            method = "boosting" if len(examples) > _SVM_ROWS else "forest"
+            other = contest.entry(method, _member(method, seed, trees=40 if method == "forest" else None))
             return (
                 f"Chose {winner.method}, the simplest of the best in inner tests ({measure}: {figures}).",
                 contest.price(winner, other),
@@ -219,8 +220,9 @@ class Best(Learner):
         return cls(schema, members)
 
 
-def _member(method: str, seed: int) -> Callable[[Examples], Learner]:
-    settings = {"extreme": True} if method == "forest" else {}  # random cuts make it the less like boosting
+def _member(method: str, seed: int, trees: int | None = None) -> Callable[[Examples], Learner]:
+    settings: dict[str, Any] = {"trees": trees} if trees else {}
+    settings |= {"extreme": True} if method == "forest" else {}  # random cuts make it quicker, and less like boosting
     return lambda examples: learner_of(method).fit(examples, seed, **settings)
 
 
