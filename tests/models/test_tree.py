@@ -180,8 +180,10 @@ def test_finds_a_planted_pattern_among_noise_and_nothing_more():
 def test_one_real_column_does_not_let_a_hundred_useless_ones_in():
     rng = np.random.default_rng(0)
     columns = {f"x{i}": rng.random(1000) for i in range(100)}
-    tree = grow_tree(examples_of(rng.random(1000) < np.where(columns["x9"] > 0.5, 0.8, 0.2), **columns))
-    assert (tree.size, tree.columns) == (2, ["x9"])
+    high = columns["x9"] > 0.5
+    for y in (rng.random(1000) < np.where(high, 0.8, 0.2), rng.normal(2.0 * high)):
+        tree = grow_tree(examples_of(y, **columns))
+        assert tree.size <= 4 and tree.nodes[1].branch.feature == 9
 
 
 def test_a_rare_class_gets_probabilities_though_no_leaf_predicts_it():

@@ -4,6 +4,7 @@ Each split has a gain and pays a charge. A split stays if the best subtree from 
 weak split that opens the way to strong ones is kept.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,8 +42,7 @@ class Pruning:
         if not real[0]:
             return real
         if self.tree.regresses:
-            charge = self._noise * (_VARIANCES + _VARIANCES_PER_ROOT_OF_ROWS * np.sqrt(self.tree.counts[0]))
-            return self._worth(self._gains - self.strength * charge) > 0
+            return self._less_squared_error()
         # A split may sharpen probabilities and change no prediction, as is usual with a rare class.
         kept = self._fewer_errors() | self._significant(_TO_STAY_ANYWAY, self.strength)
         return kept if kept[0] else real
@@ -71,7 +71,7 @@ class Pruning:
         return worth
 
     def _significant(self, margin: float, strength: float) -> NDArray[np.bool_]:
-        return self._worth(self._surprises - strength * (self.tree.choices + np.log(self.rivals) + margin)) > 0
+        return self._worth(self._surprises - strength * (self._search + margin)) > 0
 
     def _fewer_errors(self) -> NDArray[np.bool_]:
         tree = self.tree
@@ -81,8 +81,19 @@ class Pruning:
         unavoidable = errors[0] - max(self._worth(saved - 1)[0], 0)
         charges = tree.summed(unseen) - unseen + _PER_ROOT_OF_ERRORS * np.sqrt(unavoidable)
         # Among many features some split always saves errors, so it must also beat the best that chance offers.
-        credible = self._significant(0, self.strength) | (errors <= _TOO_FEW_TO_TEST)
+        credible: NDArray[np.bool_] = self._significant(0, self.strength) | (errors <= _TOO_FEW_TO_TEST)
         return credible & (self._worth(saved - self.strength * charges) > 0)
+
+    def _less_squared_error(self) -> NDArray[np.bool_]:
+        charge = self._noise * (_VARIANCES + _VARIANCES_PER_ROOT_OF_ROWS * np.sqrt(self.tree.counts[0]))
+        # A node of few rows says little about its own variance, so a split may beat chance by the whole tree's instead.
+        large = self._worth(self._gains - self.strength * 2 * self._noise * self._search) > 0
+        return (self._significant(0, self.strength) | large) & (self._worth(self._gains - self.strength * charge) > 0)
+
+    @cached_property
+    def _search(self) -> Floats:
+        """The logarithm of the number of splits that each was chosen from."""
+        return self.tree.choices + math.log(max(self.rivals, 1))
 
     @cached_property
     def _impurities(self) -> Floats:
