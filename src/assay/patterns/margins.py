@@ -26,10 +26,36 @@ class Margins(NamedTuple):
 
 
 @kernel
+def _light_quotients(weights: Floats, many: NDArray[np.int64], quotients: Floats) -> bool:
+    """Fills in e[s] / e[s - 1] from the chances at the size below, in one step for all the items of a kind.
+
+    That is stable only while even the last and heaviest kind is more likely absent than present. False otherwise.
+    """
+    chances = np.zeros(len(weights))
+    for size in range(1, len(quotients)):
+        total = 0.0
+        for kind in range(len(weights)):
+            chances[kind] = weights[kind] * (1 - chances[kind])
+            total += many[kind] * chances[kind]
+        quotients[size] = total / size
+        if weights[-1] > quotients[size]:
+            return False
+        for kind in range(len(weights)):
+            chances[kind] *= size / total
+    return True
+
+
+@kernel
 def _ratios(weights: Floats, many: NDArray[np.int64], length: int) -> Floats:
     """Built as quotients, since the polynomials themselves overflow."""
-    old, new, items = np.zeros(length), np.zeros(length), 0
-    for kind in range(len(weights)):
+    old, new, light, items = np.zeros(length), np.zeros(length), len(weights), 0
+    while light and not _light_quotients(weights[:light], many[:light], old):
+        light = light * 3 // 4
+    for kind in range(light):
+        items += many[kind]
+    if not light:
+        old = np.zeros(length)
+    for kind in range(light, len(weights)):
         weight = weights[kind]
         for _ in range(many[kind]):
             items += 1
@@ -99,7 +125,7 @@ def _step(wanted: float, fitted: float, slope: float) -> float:
 
 @kernel
 def fit_kinds(counts: Floats, many: NDArray[np.int64], sizes: NDArray[np.int64], tolerance: float) -> Margins:
-    """The model for baskets of these sizes, with an entry for each kind of item: `many` of it, of one count each.
+    """The model for baskets of these sizes, with an entry for each kind of item: `many` of it, by rising count.
 
     The weights are scaled until every item is expected as often as it occurs.
     """
