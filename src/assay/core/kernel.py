@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from assay.core.progress import announce
 
@@ -24,12 +26,27 @@ def kernel(function: Function) -> Function:
     Pass arrays of one dtype and layout, as each variant compiles anew, and never recurse: a cached recursive
     function can crash.
     """
-    folder = _cache_folder(function.__module__)
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
-    try:
-        return cast(Function, numba.njit(nogil=True, cache=folder is not None, error_model="numpy")(function))
-    finally:
-        numba.config.CACHE_DIR = previous
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    if (folder := _cache_folder(function.__module__)) and not numba.config.DISABLE_JIT:
+        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled._cache = _QuickCache(function)
+        finally:
+            numba.config.CACHE_DIR = previous
+    return cast(Function, compiled)
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without first importing all that a compiler needs, which would take half a second.
+
+    Compiled code needs only numba's runtime, unless it hashes strings or calls BLAS. This reaches into numba, so
+    pyproject.toml holds numba to the releases that it was tested with.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache
