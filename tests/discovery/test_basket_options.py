@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from discovery.basket_worlds import BASKETS, across_aisles, aisles, calls, dates, drawn, kinds, lines, planted, profiled
-from discovery.made_up import abouts, as_lists
+from discovery.made_up import abouts, as_lists, selected
 
 import assay
 from assay.core.baskets import Baskets
@@ -106,6 +106,7 @@ def test_a_habit_is_told_once_at_its_own_level():
     assert sorted(map(sorted, together)) == [["aisle4", "aisle7"], ["item18", "item21"]]
     general = next(finding for finding in result.findings if "aisle4" in finding.about)
     assert general.count == (flags[:, 4::8].any(1) & flags[:, 7::8].any(1)).sum()
+    assert selected(assay.read(as_lists(flags)).frame, general.where).sum() == general.count
     columns = lines(flags).join(aisles(), on="item", maintain_order="left")
     assert abouts(assay.discover(columns, **LINES, taxonomy="aisle,department"))[:2] == together
 

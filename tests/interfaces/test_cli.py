@@ -72,6 +72,7 @@ def test_the_command_gives_what_the_function_gives(tmp_path, capsys):
         ("discover e*.csv --out empty.csv", "overwrite the input"),
         ("cube sample:weather --hierarchy outlook=empty.csv --out empty.csv", "overwrite the input"),
         ("prepare sample:weather --split 0.3 --save-test a.csv --out a.csv", "same name"),
+        ("experiment sample:weather --also empty.csv --out empty.csv", "overwrite the input"),
         ("discover", "SOURCE"),
     ],
 )

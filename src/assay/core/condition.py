@@ -139,24 +139,35 @@ class OrMissing:
 
 @dataclass(frozen=True)
 class Has:
-    """The basket holds this item."""
+    """The basket holds this item or, if it is a category, any of its `members`."""
 
     item: str
     column: str = ITEMS
+    members: tuple["Test", ...] = ()
 
     def predicate(self) -> str:
         return f"include {self.item}"
 
     def expr(self) -> pl.Expr:
+        if self.members:
+            return pl.any_horizontal(member.expr() for member in self.members)
         return pl.col(self.column).list.contains(pl.lit(self.item))
 
     def sql(self, dialect: Dialect) -> str:
+        if self.members:
+            return _either([member.sql(dialect) for member in self.members])
         name, item = quoted_name(self.column), literal(self.item)
         if dialect == "postgresql":
             return f"{item} = ANY({name})"
         if dialect == "sqlite":  # which keeps lists as JSON
             return f"{item} IN (SELECT value FROM json_each({name}))"
         return f"ARRAY_CONTAINS({name}, {item})"
+
+
+def _either(clauses: list[str]) -> str:
+    """As a balanced tree, since parsers limit the depth of an expression."""
+    half = len(clauses) // 2
+    return f"({_either(clauses[:half])} OR {_either(clauses[half:])})" if half else clauses[0]
 
 
 Test = OneOf | Between | During | Missing | OrMissing | Has
@@ -203,6 +214,7 @@ class Condition:
             return {
                 "test": _TAGS[type(test)],
                 **({"of": record_of(test.of)} if isinstance(test, OrMissing) else asdict(test)),
+                **({"members": list(map(record_of, test.members))} if isinstance(test, Has) else {}),
             }
 
         return list(map(record_of, self.tests))
@@ -214,6 +226,7 @@ class Condition:
                 key: tuple(value) if isinstance(value, list) else value for key, value in record.items()
             }
             fields |= {"of": test_of(fields["of"])} if "of" in fields else {}
+            fields |= {"members": tuple(map(test_of, fields["members"]))} if "members" in fields else {}
             test: Test = _TESTS[fields.pop("test")](**fields)
             return test
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from assay.core.condition import Condition
+from assay.core.condition import Condition, Has, Test
 from assay.core.finding import Estimate, Finding, Outcome
 from assay.core.words import amount, counted, listing
 from assay.discovery import wording
@@ -44,7 +44,7 @@ class Teller:
     def of_set(self, meeting: Meeting) -> Finding:
         baskets = self.search.whole
         *others, last = names = self._spoken(meeting.items)
-        tests = tuple(map(baskets.test, meeting.items))
+        tests = tuple(map(self._test, meeting.items))
         outcome = Outcome(tests[-1].column, Condition(tests[-1:]))
         rest = listing(others) if len(others) < 3 else f"the first {len(others)}"
         own = _estimate(f"Baskets with {rest}", meeting)
@@ -140,6 +140,12 @@ class Teller:
         caption += f": the strongest {_DISMISSED} of {total:,}." if total > _DISMISSED else "."
         strongest = [row[1:] for row in sorted(rows, key=lambda row: -row[0])[:_DISMISSED]]
         return caption, pl.DataFrame(strongest, schema=_EXPLAINED, orient="row")
+
+    def _test(self, item: int) -> Test:
+        baskets, taxonomy = self.search.whole, self.search.taxonomy
+        if taxonomy is None or item not in taxonomy.categories:
+            return baskets.test(item)
+        return Has(baskets.items[item], members=tuple(map(baskets.test, taxonomy.under(item).tolist())))
 
     def _names(self, items: Sequence[int]) -> list[str]:
         return [self.search.whole.items[item] for item in items]

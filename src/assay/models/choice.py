@@ -19,7 +19,7 @@ from assay.models.learner import METHODS, Learner, learner_of
 
 _READABLE = ("tree", "rules", "linear")
 _FOLDS, _ENOUGH_ROWS, _MOST_ROWS = 5, 2000, 12_000  # inner folds; rows to compare on; rows to learn from in each
-_SVM_ROWS = 5000
+_SVM_ROWS, _FEW_FEATURES = 5000, 12
 _TIE = 0.2  # standard errors
 
 
@@ -164,6 +164,7 @@ class Best(Learner):
         # Boosting is slow and no gain on a few rows of classes, as a support vector machine is on very many rows.
         boosts = len(examples) > _ENOUGH_ROWS or not examples.schema.classes
         methods = ["forest", *["boosting"] * boosts, *["svm"] * (len(examples) <= _SVM_ROWS), "linear"]
+        methods += ["polynomial"] * (not examples.schema.classes and len(examples.schema.features) <= _FEW_FEATURES)
         contest, weights = _Contest(examples, seed, folds=3), np.full(len(methods), 1 / len(methods))
         fits = [_member(method, seed) for method in methods]
         entries = [contest.entry(*pair) for pair in zip(methods, fits, strict=True)] if contest.tests else []

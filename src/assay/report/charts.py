@@ -114,12 +114,12 @@ def _comparison(finding: Finding, axis: Axis) -> Comparison:
     measure = _measure(finding.outcome, noun)
     if noun == "row" and estimates[0].rows < finding.count:
         measure += ", in the rows tested"
-    meaning = "Expected for their sizes" if noun == "basket" else "Overall"
-    ticks = [Mark(f"{amount(100 * at)}%" if of_shares else _brief(at, axis), axis.place(at)) for at in axis.ticks]
+    meaning = "Expected by chance" if noun == "basket" else "Overall"
+    ticks = [Mark(f"{amount(100 * at)}%" if of_shares else brief(at, axis), axis.place(at)) for at in axis.ticks]
     return Comparison(measure, list(map(band, estimates)), reference, meaning, ticks)
 
 
-def _brief(tick: float, axis: Axis) -> str:
+def brief(tick: float, axis: Axis) -> str:
     """`250k` for 250,000, where the ticks are that far apart."""
     for size, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
         if tick and axis.ticks[1] - axis.ticks[0] >= size and max(map(abs, axis.ticks)) >= 10_000:

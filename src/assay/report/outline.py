@@ -75,7 +75,9 @@ def empty_state(result: Result) -> tuple[str, str]:
 
 def unit(finding: Finding) -> str:
     """What a finding counts."""
-    of_items = finding.kind in ("together", "apart") or any(isinstance(test, Has) for test in finding.condition.tests)
+    of_items = finding.kind in ("together", "apart", "varies", "coincidence") or any(
+        isinstance(test, Has) for test in finding.condition.tests
+    )
     return "basket" if of_items else "row"
 
 

@@ -19,7 +19,7 @@ def check_outputs(function: Callable[..., Any], given: Mapping[str, Any], out: P
         elif isinstance(value, Mapping):  # such as a hierarchy's file for each column
             inputs += value.values()
         elif known[name].markers & {Marker.SOURCE, Marker.INPUT_PATH}:
-            inputs.append(value)
+            inputs += value if isinstance(value, list | tuple) and known[name].kind is tuple else [value]
     sources = [os.path.expanduser(source) for source in inputs if isinstance(source, str | os.PathLike)]  # noqa: PTH111
     for flag, path in outputs.items():
         if path.exists() and any(_reads(os.fspath(source), path) for source in sources):

@@ -116,8 +116,8 @@ class Boosting(Fitted):
             learning_rate=rate,
             max_depth=max_depth,
             max_leaf_nodes=31 if many else 8,
-            min_samples_leaf=int(np.clip(len(y) // 60, 2, 20)),
-            l2_regularization=0.5,
+            min_samples_leaf=int(np.clip(len(y) // (60 if design.schema.classes else 200), 1, 20)),
+            l2_regularization=0.5 if design.schema.classes else 0,
             early_stopping=stops,
             random_state=seed,
         )

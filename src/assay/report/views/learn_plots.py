@@ -8,7 +8,7 @@ import polars as pl
 
 from assay.core.result import Result
 from assay.core.words import amount, percent
-from assay.report.charts import Axis, Mark, _brief
+from assay.report.charts import Axis, Mark, brief
 
 MEASURES = {"accuracy": "Accuracy", "rmse": "RMSE", "cost": "Cost a row"}
 TONES = 6  # beyond these, classes share a grey
@@ -33,7 +33,7 @@ class Plot:
 
     def ticks(self, name: str) -> list[Mark]:
         axis = self.x if name == "x" else self.y
-        texts = (f"{amount(100 * at)}%" if name in self.shares else _brief(at, axis) for at in axis.ticks)
+        texts = (f"{amount(100 * at)}%" if name in self.shares else brief(at, axis) for at in axis.ticks)
         places = (axis.place(at) if name == "x" else self._down(at) for at in axis.ticks)
         return list(map(Mark, self.labels if name == "x" and self.labels else texts, places))
 
