@@ -127,9 +127,7 @@ def _run(arguments: Sequence[str]) -> int:
         flags = [parameter.flag for parameter in known.values() if parameter.default is not REQUIRED]
         raise unknown("option", extra[0].partition("=")[0], [*flags, "--out", "--json"])
     if extra:
-        raise AssayError(
-            f"{extra[0]!r} is one argument too many; put quotes around patterns and names with spaces."
-        )
+        raise AssayError(f"{extra[0]!r} is one argument too many; put quotes around patterns and names with spaces.")
     out, as_json = given.pop("out"), given.pop("json")
     given = {key: dict(value) if value and known[key].kind is dict else value for key, value in given.items()}
 
