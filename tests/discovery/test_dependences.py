@@ -35,3 +35,11 @@ def test_being_missing_can_depend_on_another_column():
     rng = np.random.default_rng(0)
     frame = noise(rng, 2000).with_columns(rating=pl.when(pl.col("member") | (rng.random(2000) < 0.5)).then("rating"))
     assert abouts(assay.discover(frame)) == [{"member", "rating"}]
+
+
+def test_a_blank_that_follows_from_another_column_is_a_note():
+    years = np.random.default_rng(0).integers(1, 4, 90)
+    frame = pl.DataFrame({"years": years, "rise": np.where(years > 1, np.random.default_rng(1).random(90), np.nan)})
+    result = assay.discover(frame)
+    assert result.rows.is_empty()
+    assert "Where years is 1, rise is always missing." in result.notes

@@ -29,6 +29,8 @@ class Outcome:
         if self.event is not None and math.isfinite(value):
             alike = 0.01 <= value <= 0.99 and percent(value) in map(percent, others)
             return f"{100 * value:.1f}%" if alike else percent(value)
+        if any(abs(value) < 1e-7 * abs(other) for other in others):  # the mean of a standardised column
+            return "0"
         digits = next((d for d in range(3, 12) if all(amount(value, d) != amount(other, d) for other in others)), 3)
         return amount(value, digits)
 

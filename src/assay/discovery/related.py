@@ -1,5 +1,6 @@
 """Findings without a target: the columns that depend on each other."""
 
+import math
 from dataclasses import replace
 from itertools import combinations
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from assay.core.condition import Between
+from assay.core.condition import Between, Missing
 from assay.core.finding import Finding
 from assay.core.words import counted, listing
 from assay.discovery.background import contradictions
@@ -58,10 +59,7 @@ def relate_columns(subject: Subject, question: Question) -> Harvest:
     told = {link: finding_of(study, "dependence", verdict) for link, verdict in held if verdict.holds}
     for link, finding in list(told.items()):
         if _is_always_so(finding):
-            event = f"{finding.outcome.event}".replace(
-                " is ", f" is {'' if finding.rate == 1 else 'all but '}always ", 1
-            )
-            screen.definitions.append((finding.about, f"Where {finding.title}, {event}."))
+            screen.definitions.append((finding.about, _always_sentence(finding)))
             del told[link]
     groups = _groups(list(told), found.strength)
     findings = [_about(study, told[link], members, found.strength[link[:2]]) for link, members in groups]
@@ -78,9 +76,22 @@ def relate_columns(subject: Subject, question: Question) -> Harvest:
 
 
 def _is_always_so(finding: Finding) -> bool:
-    """Whether one category all but implies another, as a husband is male."""
-    of_categories = finding.outcome.event is not None and not isinstance(finding.condition.tests[0], Between)
-    return of_categories and finding.rate >= _ALWAYS and finding.base_rate < 0.9 and finding.count >= _ALWAYS_ROWS
+    """Whether one value all but implies another, as a husband is male, or as no contract has no second year."""
+    event = finding.outcome.event
+    if event is None:
+        return math.isclose(finding.low, finding.high, rel_tol=1e-9) and finding.count >= _ALWAYS_ROWS
+    implied = finding.rate >= _ALWAYS and finding.base_rate < 0.9
+    if isinstance(event.tests[0], Missing):
+        return implied
+    return implied and finding.count >= _ALWAYS_ROWS and not isinstance(finding.condition.tests[0], Between)
+
+
+def _always_sentence(finding: Finding) -> str:
+    outcome = finding.outcome
+    if outcome.event is None:
+        return f"Where {finding.title}, {outcome.column} is always {outcome.level(finding.rate)}."
+    predicate = outcome.event.tests[0].predicate().removeprefix("is ")
+    return f"Where {finding.title}, {outcome.column} is {'' if finding.rate == 1 else 'all but '}always {predicate}."
 
 
 def _once_per_group(trios: list[Trio], groups: list[tuple[Link, list[int]]]) -> list[Trio]:

@@ -1,7 +1,8 @@
 """The phrases that findings share."""
 
-from assay.core.condition import Missing, OneOf, Test
+from assay.core.condition import Between, Missing, OneOf, Test
 from assay.core.finding import Estimate, Outcome
+from assay.core.words import exact
 
 
 def with_interval(outcome: Outcome, estimate: Estimate, beside: float) -> str:
@@ -21,4 +22,6 @@ def opposite(test: Test) -> str:
         return f"{test.column} {Missing(test.column, not test.negated).predicate()}"
     if isinstance(test, OneOf):
         return f"{test.column} {OneOf(test.column, test.values, not test.negated).predicate()}"
+    if isinstance(test, Between) and test.low is None:
+        return f"{test.column} is not {exact(test.high or 0)} or less"
     return f"{test.column} {test.predicate().replace('is', 'is not', 1)}"

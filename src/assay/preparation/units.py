@@ -158,7 +158,7 @@ def _copies(table: Table) -> Labels | None:
         .select(first=pl.col("index").min().over("hash"), size=pl.len().over("hash"), index="index")
     )
     # One pattern in a great many rows is a default, such as all zeros, rather than a copy.
-    common = (rows["size"] > max(50, len(rows) / 20)).to_numpy()
+    common = (rows["size"] > max(12, len(rows) / 20)).to_numpy()
     labels = np.where(common, rows["index"].to_numpy(), rows["first"].to_numpy())
     hashes = frame.filter(~common).select(pl.all().hash()).to_numpy()
     hashes = hashes * (2 * np.random.default_rng(0).integers(2**62, size=frame.width, dtype=np.uint64) + np.uint64(1))
