@@ -15,6 +15,7 @@ from models.tree_twin import mixed_table
 import assay
 from assay.core.table import quoted_name
 from assay.models.examples import Examples
+from assay.models.learner import learner_of
 from assay.models.trees.one_rule import OneRule
 from assay.models.trees.tree import Tree
 
@@ -25,6 +26,8 @@ CASES = [
     for settings in choices
     for target in ("grade", "score")
 ]
+OTHERS = [(learner_of(name), "grade", {}) for name in ("rules", "associative", "linear", "polynomial")]
+OTHERS += [(learner_of("linear"), "score", {})]
 
 
 def fitted(learner=Tree, target="grade", settings=None):
@@ -53,7 +56,7 @@ def database(request):
         yield filled(server.cursor(), "%s")
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", CASES + OTHERS)
 def test_sql_gives_the_same_predictions(database, case):
     (dialect, evaluate), model = database, fitted(*case)
     scores = model.scores(model.schema.encode(NEW))
@@ -62,11 +65,12 @@ def test_sql_gives_the_same_predictions(database, case):
     if model.schema.classes:
         assert found == [model.schema.classes[place] for place in scores.argmax(axis=1)]
     else:
-        assert list(map(float, found)) == pytest.approx(scores[:, 0], rel=1e-12)
+        assert list(map(float, found)) == pytest.approx(scores[:, 0], rel=1e-9)
 
 
-def test_sql_gives_the_cheapest_class(database):
-    (dialect, evaluate), model = database, fitted()
+@pytest.mark.parametrize("method", ["tree", "linear"])
+def test_sql_gives_the_cheapest_class(database, method):
+    (dialect, evaluate), model = database, fitted(learner_of(method))
     costs = (1 - np.eye(3)) * [[30], [1], [1]]
     cheapest = (model.scores(model.schema.encode(NEW)) @ costs).argmin(axis=1)
     assert evaluate(model.sql(dialect, costs)) == [model.schema.classes[place] for place in cheapest]

@@ -127,7 +127,9 @@ def test_long_sets_count_for_more_against_the_limit():
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
-def test_ctrl_c_ends_the_search_in_every_thread(monkeypatch):
+def test_ctrl_c_ends_the_search_in_every_thread(monkeypatch, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     search, calls, interrupted = mining.search, [], threading.Event()
 
     def watched(shared, stack):

@@ -160,14 +160,15 @@ def cell_words(schema: Schema, x: Matrix, place: int) -> pl.Series:
 def telling_values(
     learner: Learner, x: Matrix, chosen: NDArray[np.intp], typical: NDArray[np.float64], sway: NDArray[np.float64]
 ) -> pl.Series:
-    """The few values of each row that move its prediction the most from what typical ones would give."""
+    """The few values of each row that move its prediction the most from what typical other ones would give."""
     places, rows = np.argsort(-sway, kind="stable")[:_PROBED].tolist(), np.arange(len(x))
     own, pulls = learner.scores(x)[rows, chosen], np.zeros((len(x), len(places)))
     for at, place in enumerate(places):
-        unusual = np.flatnonzero(x[:, place] != typical[place])
-        probes = x[unusual]
+        probes = x.copy()
         probes[:, place] = typical[place]
-        pulls[unusual, at] = own[unusual] - learner.scores(probes)[rows[: len(unusual)], chosen[unusual]]
+        if len(learner.schema.features[place].values) > 1:  # the commonest category matters too, against the next
+            probes[x[:, place] == typical[place], place] = typical[place] == 0
+        pulls[:, at] = own - learner.scores(probes)[rows, chosen]
     pulls = pulls if learner.schema.classes else np.abs(pulls)
     order = np.argsort(-pulls, axis=1, kind="stable")[:, :_NAMED]
     notable = np.take_along_axis(pulls, order, 1) > np.maximum(0.1 * pulls.max(1, initial=0, keepdims=True), 1e-9)
