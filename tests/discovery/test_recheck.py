@@ -241,3 +241,19 @@ def test_the_page_keeps_text_as_text(tmp_path):
     result.save(tmp_path / "r.json")
     page = assay.load(tmp_path / "r.json")._repr_html_()
     assert "&lt;i&gt;red" in page and "<i>" not in page and "Half the original" in page
+
+
+def test_a_season_does_not_keep_a_vanished_habit_alive():
+    from discovery.basket_worlds import dates, drawn, lines, planted
+
+    def orders(seed, share):
+        rng = np.random.default_rng(seed)
+        days = rng.integers(365, size=12_000)
+        summer_only = np.ones((12_000, 40))
+        summer_only[:, 20:22] = 4 * ((days > 150) & (days < 240))[:, None]
+        return lines(planted(rng, drawn(rng, summer_only, 12_000), share=share), date=dates(days))
+
+    found = assay.discover(orders(0, 0.4), basket="order", item="item", top=1)
+    assert set(found.findings[0].about) == {"item20", "item21"}
+    assert assay.recheck(found, orders(1, 0.4)).rows["status"].to_list() == ["holds"]
+    assert assay.recheck(found, orders(2, 0)).rows["status"].to_list() == ["gone"]

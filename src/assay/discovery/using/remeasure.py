@@ -21,7 +21,10 @@ from assay.discovery.confirm import Jury
 from assay.discovery.using.effects import Effect, difference
 from assay.discovery.using.fit import first_misfit, steps_misfit, steps_needed, tests_of
 from assay.discovery.using.inputs import OF_COLUMNS, is_plain_set
-from assay.patterns.margins import Margins, chances_of, expected_pair, fit_margins
+from assay.patterns.affinity.columns import setting_of
+from assay.patterns.affinity.scrutiny import Scrutiny
+from assay.patterns.cooccurrence import Cooccurrence
+from assay.patterns.margins import Margins, chances_of, expected_pair
 from assay.preparation.drift import with_stretches
 from assay.preparation.units import Units
 
@@ -182,7 +185,7 @@ class BasketBatch:
         if not trials.any():
             return Measurement(0, obstacle=f"no basket holds all of {listing(finding.about[:-1], most=3)}")
         own = Jury(pl.DataFrame({"held": held}), self.units, unseen=True).estimate("", _HELD, trials, miss)
-        chance = self._chance(items, trials)
+        chance = min(self._chance(items, trials) * self._setting_factor(items, _direction(finding) > 0), 1.0)
         before = Effect(*(end - finding.base_rate for end in (finding.rate, finding.low, finding.high)))
         now = Effect(own.value - chance, own.low - chance, own.high - chance)
         found = Measurement(int((trials & held).sum()), own, chance, chance)
@@ -202,6 +205,15 @@ class BasketBatch:
         every, others = (chances_of(self._margins, tuple(own))[sizes] for own in (items, items[:-1]))
         return min(float((every / np.maximum(others, 1e-300)).mean()), 1.0)
 
+    def _setting_factor(self, items: Sequence[int], together: bool) -> float:
+        """How much the seasons and shops of these baskets alone bring the last item to the others, or keep it away."""
+        others = np.array(items[:-1])
+        pairs = self._scrutiny.census.measured(others, np.full(len(others), items[-1]))
+        pairs = replace(pairs, together=np.full(len(others), together))
+        for view, _ in self._scrutiny.strata_views(pairs):
+            pairs = view
+        return float((pairs.expected / pairs.plain).max())
+
     def _holding(self, code: int) -> NDArray[np.bool_]:
         holds = np.zeros(len(self.baskets), np.bool_)
         holds[np.searchsorted(self.baskets.offsets, np.flatnonzero(self.baskets.codes == code), "right") - 1] = True
@@ -212,5 +224,9 @@ class BasketBatch:
         return {name: code for code, name in enumerate(self.baskets.items)}
 
     @cached_property
+    def _scrutiny(self) -> Scrutiny:
+        return Scrutiny(Cooccurrence(self.baskets), setting_of(self.baskets))
+
+    @property
     def _margins(self) -> Margins:
-        return fit_margins(self.baskets)
+        return self._scrutiny.census.margins
