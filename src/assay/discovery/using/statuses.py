@@ -143,7 +143,9 @@ def _now(finding: Finding, found: Measurement, noun: str) -> str | None:
     )
     if noun == "basket":
         others = listing(finding.about[:-1]) if len(finding.about) < 4 else f"the first {len(finding.about) - 1}"
-        return f"Of {size} with {others}, {rate} have {finding.about[-1]} (was {was}), against {against} for baskets like them."
+        return (
+            f"Of {size} with {others}, {rate} have {finding.about[-1]} (was {was}), against {against} for similar ones."
+        )
     link = "in" if finding.outcome.event is None else "of"
     return f"{finding.outcome.subject()} {rate} {link} {size} (was {was}), against {against} in the others."
 
