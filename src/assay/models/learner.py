@@ -1,7 +1,7 @@
 """What every method of learning offers, and where each one lives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, ClassVar, Self
 
@@ -80,6 +80,16 @@ class Learner(ABC):
     @abstractmethod
     def from_data(cls, schema: Schema, data: Mapping[str, Any]) -> Self:
         """Raises ValueError, TypeError or LookupError for damaged data, which must never reach a kernel."""
+
+
+def first_that_holds(cases: Sequence[tuple[str, str]]) -> str:
+    """SQL for the value of the first condition that holds; the last one is taken to hold always.
+
+    It is one flat CASE, as SQLite's parser gives up on deeply nested ones.
+    """
+    *tested, (_, last) = cases
+    lines = [f"  WHEN {condition} THEN {value}" for condition, value in tested]
+    return "\n".join(["CASE", *lines, f"  ELSE {last}", "END"]) if lines else last
 
 
 def learner_of(method: str) -> type[Learner]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from assay.core.condition import Condition, Dialect, literal
 from assay.models.examples import Examples, Matrix, Schema
-from assay.models.learner import Learner
+from assay.models.learner import Learner, first_that_holds
 from assay.models.trees.nodes import Branch
 
 _NO_RULE = "no rule applies"
@@ -102,10 +102,9 @@ class RuleList(Learner):
 
     def sql(self, dialect: Dialect, decisions: NDArray[np.float64] | None = None) -> str:
         picks = self._scores.argmax(1) if decisions is None else (self._scores @ decisions).argmin(1)
-        *values, last = (literal(self.schema.classes[pick]) for pick in picks)
-        cases = zip(self.rules, values, strict=False)
-        lines = [f"  WHEN {self._condition(rule).sql(dialect)} THEN {value}" for rule, value in cases]
-        return "\n".join(["CASE", *lines, f"  ELSE {last}", "END"]) if lines else last
+        conditions = (self._condition(rule).sql(dialect) for rule in self.rules)
+        values = (literal(self.schema.classes[pick]) for pick in picks)
+        return first_that_holds(list(zip(conditions, values, strict=True)))
 
     def to_data(self) -> dict[str, Any]:
         return {

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from assay.core.condition import Condition, Dialect, Value, literal
 from assay.models.examples import Matrix, Schema
-from assay.models.learner import Learner
+from assay.models.learner import Learner, first_that_holds
 from assay.models.trees.nodes import Branch, Node
 
 Path = dict[int, Branch]  # for each feature on the way to a node, the values that are left
@@ -67,14 +67,12 @@ class Branching(Learner):
         return [self.schema.features[place].column for place in sorted(used)]
 
     def sql(self, dialect: Dialect, decisions: NDArray[np.float64] | None = None) -> str:
-        """One flat CASE, as SQLite's parser gives up on deeply nested ones."""
-        *cases, (_, last) = (
+        cases = [
             (self._condition(path.values()).sql(dialect), literal(self._prediction(node, decisions)))
             for node, path, children in zip(self.nodes, self._paths(self._whole), self._children, strict=True)
             if not children
-        )
-        lines = [f"  WHEN {condition} THEN {value}" for condition, value in cases]
-        return "\n".join(["CASE", *lines, f"  ELSE {last}", "END"]) if cases else last
+        ]
+        return first_that_holds(cases)
 
     def flattened(self) -> list[Node]:
         """The root with all leaves as its children, for a tree that tests a single feature."""
